@@ -1,0 +1,44 @@
+"""Runs a small ONNX network: under ONNX Runtime where it is installed, otherwise under OpenCV."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from importlib.util import find_spec
+from threading import Lock
+from typing import Any
+
+import cv2
+import numpy as np
+
+from alert_ros.arrays import Array
+
+
+def runtime_name() -> str:
+    return "ONNX Runtime" if find_spec("onnxruntime") else f"OpenCV {cv2.__version__}"
+
+
+def onnx_session(model: str | bytes) -> Any:
+    """A quiet session on one thread: more would spin beside the robot's other nodes."""
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.log_severity_level = 4
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+def load_network(weights: bytes) -> Callable[[Array], Array]:
+    """A thread-safe function from the network's input to its output."""
+    if find_spec("onnxruntime"):
+        session = onnx_session(weights)
+        source, outputs = session.get_inputs()[0].name, [session.get_outputs()[0].name]
+        return lambda blob: session.run(outputs, {source: blob})[0]
+
+    network, lock = cv2.dnn.readNetFromONNX(np.frombuffer(weights, np.uint8)), Lock()
+
+    def run(blob: Array) -> Array:
+        with lock:
+            network.setInput(blob)
+            return network.forward()
+
+    return run

@@ -1,0 +1,1 @@
+"""Camera payloads to pixels, and folders, videos, tables and bags as one stream of frames."""

@@ -1,0 +1,1 @@
+"""Scores to decisions. Free of ROS and of clocks, so that the node and a replay agree."""

@@ -1,0 +1,43 @@
+"""Writing results so that nothing is half written and no input is lost."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from alert_ros.errors import AlertError
+
+
+def check_output(path: Path, inputs: Iterable[Path | None] = ()) -> None:
+    """Refuse, before the work starts, a place that cannot or must not be written."""
+    if not path.absolute().parent.is_dir():
+        raise AlertError(f"{path}: the folder {path.parent} does not exist")
+    if not path.exists():
+        return
+    if any(given and given.exists() and path.samefile(given) for given in inputs):
+        raise AlertError(f"{path}: is also an input; write to another name")
+    if not path.is_file():
+        raise AlertError(f"{path}: exists and is not a plain file; write to another name")
+
+
+@contextmanager
+def staged(path: Path, *, durable: bool = True) -> Iterator[Path]:
+    """A place to build a file or folder, moved to `path` only if the block finishes."""
+    target = path.resolve()
+    try:
+        with TemporaryDirectory(prefix=".alert-ros-", dir=target.parent) as scratch:
+            draft = Path(scratch, target.name)
+            yield draft
+            for written in filter(Path.is_file, [draft, *draft.glob("*")] if durable else []):
+                with written.open("rb") as file:
+                    os.fsync(file.fileno())
+            draft.replace(target)
+    except OSError as error:
+        if error.filename and not str(error.filename).startswith(
+            str(target.parent / ".alert-ros-")
+        ):
+            raise  # about some input, not about this output
+        raise AlertError(f"{path}: cannot be written: {error.strerror or error}") from error
