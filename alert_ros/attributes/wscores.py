@@ -1,0 +1,53 @@
+"""W-scores from fitted Weibull tails, and the causes that a model names with them. Numpy only."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from alert_ros.arrays import Array
+from alert_ros.attributes import ATTRIBUTES
+
+HARD_SCENE = "hard_scene"
+# The Weibull CDF is exactly 0 or 1 for most scores. This much of a slowly rising curve is mixed in,
+# so that those scores keep their order.
+_TIE_BREAK = 1e-6
+
+
+@dataclass
+class WeibullTails:
+    """One fit for each attribute. `gain * score + offset` puts its tail between 1 and 2."""
+
+    gain: Array
+    offset: Array
+    shape: Array
+    scale: Array
+
+    def __call__(self, scores: Array) -> Array:
+        shifted = scores * self.gain + self.offset
+        # The upper clip only prevents an overflow: the CDF is 1 long before it.
+        log_ratio = np.log(np.maximum(shifted, 1e-300) / self.scale)
+        cdf = -np.expm1(-np.exp(np.minimum(self.shape * log_ratio, 50.0)))
+        return (1 - _TIE_BREAK) * cdf + _TIE_BREAK * (0.5 + np.arctan(shifted) / np.pi)
+
+
+@dataclass
+class FrameAttributes:
+    """A linear SVM for each of ATTRIBUTES, on the gate's feature vector."""
+
+    weights: Array
+    biases: Array
+    tails: WeibullTails
+
+    def margins(self, vector: Array) -> Array:
+        return vector @ self.weights + self.biases
+
+    def __call__(self, vector: Array) -> Array:
+        return self.tails(self.margins(vector))
+
+    def cause(self, vector: Array) -> str:
+        """The strongest attribute, if the frame is on that SVM's positive side or near it."""
+        margins = self.margins(vector)
+        strongest = int(self.tails(margins).argmax())
+        return ATTRIBUTES[strongest] if margins[strongest] > -0.25 else HARD_SCENE

@@ -1,0 +1,135 @@
+"""Zero-shot learning with an ALERT for each attribute: section 5 of the ALERT paper."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import expit
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.linear_model import LogisticRegression
+from sklearn.utils.validation import check_is_fitted
+
+from alert_ros.arrays import Array
+from alert_ros.errors import AlertError
+from alert_ros.estimators import AlertClassifier
+from alert_ros.evaluation.groups import splits
+
+UNSURE = (0.25, 0.75)
+_IGNORED_SHARES = np.linspace(0, 0.4, 9)
+
+
+class PlattScaling(TransformerMixin, BaseEstimator):
+    """Raw attribute scores to probabilities, fitted on the base classes' true attributes.
+
+    Attributes that are constant there, in score or in truth, are left out; `kept_` has the others'
+    columns, and `priors_` how often each is present.
+    """
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> PlattScaling:
+        scores, truth = np.asarray(X, float), np.asarray(y, float)
+        if scores.ndim != 2 or scores.shape != truth.shape:
+            raise AlertError("scores and true attributes must both be images x attributes")
+        self.kept_ = np.flatnonzero((np.ptp(scores, axis=0) > 0) & (np.ptp(truth, axis=0) > 0))
+        scores, truth = scores[:, self.kept_], truth[:, self.kept_]
+        self.spreads_, self.priors_ = scores.std(axis=0), truth.mean(axis=0)
+        fits = [
+            LogisticRegression().fit(column[:, None], present)
+            for column, present in zip((scores / self.spreads_).T, truth.T)
+        ]
+        self.gains_ = np.array([fit.coef_[0, 0] for fit in fits]) / self.spreads_
+        self.offsets_ = np.array([fit.intercept_[0] for fit in fits])
+        return self
+
+    def transform(self, X: ArrayLike) -> Array:
+        check_is_fitted(self)
+        return expit(np.asarray(X, float)[:, self.kept_] * self.gains_ + self.offsets_)
+
+
+def attribute_loss(probabilities: Array, truth: Array) -> Array:
+    """Equation 2: true where a predictor is sure and wrong."""
+    return np.where(truth > 0, probabilities < UNSURE[0], probabilities > UNSURE[1])
+
+
+def classify(
+    probabilities: Array,
+    signatures: Array,
+    ignored: Array | None = None,
+    priors: Array | None = None,
+) -> Array:
+    """Equation 3: for each image, the row of `signatures` (classes x attributes) likeliest for it.
+
+    `ignored` marks attributes to leave out, for each image or for all. `priors` are divided out.
+    """
+    clipped = np.clip(probabilities, 1e-6, 1 - 1e-6)
+    # The terms for absent attributes add the same to every class, so log-odds are enough.
+    evidence = np.log(clipped / (1 - clipped))
+    if priors is not None:
+        evidence -= np.log(priors / (1 - priors))
+    if ignored is not None:
+        evidence = np.where(ignored, 0, evidence)
+    return (evidence @ (signatures > 0).T).argmax(axis=1)
+
+
+def class_mean_accuracy(predicted: Array, classes: Array) -> float:
+    return float(
+        np.mean([np.mean(predicted[classes == each] == each) for each in np.unique(classes)])
+    )
+
+
+class AttributeAlerts(BaseEstimator):
+    """Warns, for each image and attribute, that the attribute's predictor is sure and wrong.
+
+    Fit it on categories that the predictors never saw. The level at which it warns is the one that
+    classifies those categories best when each is held out. `priors` are as for `classify`.
+    """
+
+    def __init__(self, priors: Array | None = None, random_state: int = 0) -> None:
+        self.priors = priors
+        self.random_state = random_state
+
+    def fit(self, probabilities: Array, classes: Array, signatures: Array) -> AttributeAlerts:
+        """`classes` are rows of `signatures`."""
+        present, classes = np.unique(classes, return_inverse=True)
+        if len(present) < 3:
+            raise AlertError("the alerts need images of at least 3 unseen categories")
+        signatures = signatures[present]
+        loss = attribute_loss(probabilities, signatures[classes])
+        held_out = np.empty(probabilities.shape)
+        for fit, held in splits(classes, 3):
+            held_out[held] = _risks(
+                self._alerts(probabilities[fit], loss[fit]), probabilities[held]
+            )
+        levels = [np.inf, *np.quantile(held_out, 1 - _IGNORED_SHARES[1:])]
+        accuracies = [
+            class_mean_accuracy(
+                classify(probabilities, signatures, held_out > level, self.priors), classes
+            )
+            for level in levels
+        ]
+        self.level_ = levels[int(np.argmax(accuracies))]
+        self.alerts_ = self._alerts(probabilities, loss)
+        return self
+
+    def decision_function(self, probabilities: Array) -> Array:
+        check_is_fitted(self)
+        return _risks(self.alerts_, probabilities)
+
+    def predict(self, probabilities: Array) -> Array:
+        """Which attributes to ignore, as images x attributes."""
+        return self.decision_function(probabilities) > self.level_
+
+    def _alerts(self, probabilities: Array, loss: Array) -> list[AlertClassifier]:
+        return [
+            AlertClassifier(random_state=self.random_state).fit(probabilities, wrong)
+            for wrong in loss.T
+        ]
+
+
+def _risks(alerts: list[AlertClassifier], probabilities: Array) -> Array:
+    # A predictor that never failed leaves its alert one class, False, which it is then sure of.
+    return np.column_stack(
+        [
+            alert.decision_function(probabilities) * (1 if alert.classes_[-1] else -1)
+            for alert in alerts
+        ]
+    )

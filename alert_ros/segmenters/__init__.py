@@ -1,0 +1,1 @@
+"""Running the segmenter whose failures are to be predicted."""

@@ -1,0 +1,71 @@
+"""Fits the per-cell part of a head. Each frame gives it 48 examples, where the kernel gets one."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.neural_network import MLPRegressor
+
+from alert_ros.features.network import DETAILS, GRID
+from alert_ros.head import CellNetwork, ease
+from alert_ros.training.samples import Sample
+
+_LAYERS = (48, 32, 32)
+_EPOCHS = 8
+_MOST_CELLS = 300_000
+_TROUBLE_WEIGHTS = np.array([4, 3], np.float32)  # of errors and entropy: about unit spread each
+
+
+def fit_cells(samples: Sequence[Sample], seed: int = 0) -> CellNetwork:
+    """Its output has mean 0 and spread 1 on these samples."""
+    columns, rows = GRID
+    row, column = np.divmod(np.arange(rows * columns), columns)
+    neighbours = np.array(
+        [np.clip(row + step, 0, rows - 1) * columns + column for step in (0, -1, 1)]
+    )
+    places = np.column_stack([row / (rows - 1), np.abs(2 * column / (columns - 1) - 1)])
+
+    cells = np.array([np.transpose(sample.description.cells) for sample in samples])  # type: ignore[arg-type]
+    details = np.array([sample.description.vector[-DETAILS:] for sample in samples])
+    trouble = np.array([sample.trouble for sample in samples]) * _TROUBLE_WEIGHTS
+    chosen = np.random.default_rng(seed).permutation(len(samples) * len(row))[:_MOST_CELLS]
+    frame, cell = np.divmod(chosen, len(row))
+    around = cells[frame[:, None], neighbours.T[cell]].reshape(len(chosen), -1)
+    inputs = np.concatenate([around, places[cell], details[frame]], axis=1, dtype=np.float32)
+    del around
+    centre, spread = inputs[:50_000].mean(axis=0), inputs[:50_000].std(axis=0) + 1e-3
+    inputs -= centre
+    inputs /= spread
+
+    network = MLPRegressor(
+        hidden_layer_sizes=_LAYERS,
+        alpha=0.5,
+        batch_size=min(512, len(inputs)),
+        max_iter=_EPOCHS,
+        random_state=seed,
+    )
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # it is stopped early on purpose
+        network.fit(inputs, trouble[frame, cell])
+
+    # The standardisation, and the cells' fixed places, are folded into the first layer.
+    weights = network.coefs_[0] / spread[:, None]
+    bias = network.intercepts_[0] - centre @ weights
+    of_cells, of_places, of_details = np.split(weights, [-DETAILS - 2, -DETAILS])
+    fitted = CellNetwork(
+        neighbours=neighbours,
+        first=of_cells.reshape(3, -1, _LAYERS[0]),
+        places=(places @ of_places + bias).astype(np.float32),
+        context=of_details,
+        layers=network.coefs_[1:-1],
+        biases=network.intercepts_[1:-1],
+        last=network.coefs_[-1].sum(axis=1),
+        scaling=np.array([network.intercepts_[-1].sum(), 1.0, 0.0]),
+    )
+    eases = np.array([ease(fitted.trouble(sample.description)) for sample in samples])
+    gain = 1 / (eases.std() + 1e-3)
+    return replace(fitted, scaling=np.array([fitted.scaling[0], gain, -gain * eases.mean()]))
