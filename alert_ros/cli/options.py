@@ -1,0 +1,125 @@
+"""Options that several verbs share, and what they open."""
+
+from __future__ import annotations
+
+import math
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from alert_ros.errors import AlertError
+from alert_ros.evaluation import DEFAULT_COST
+from alert_ros.gating.settings import SETTINGS, Settings
+
+if TYPE_CHECKING:
+    from alert_ros.frames.source import Source
+    from alert_ros.workers import Workers
+
+POLICY = ("model", "threshold", "max_gap", "max_rate", "monitor_only", "bit_depth")
+
+
+def number(low: float, high: float = math.inf, kind: type = float) -> Callable[[str], Any]:
+    """An argparse type for a finite number within limits."""
+
+    def parse(text: str) -> Any:
+        value = kind(text)
+        if not (low <= value <= high and math.isfinite(value)):
+            limits = f"from {low:g} to {high:g}" if high < math.inf else f"at least {low:g}"
+            raise ArgumentTypeError(f"must be {limits}, not {text}")
+        return value
+
+    parse.__name__ = "whole number" if kind is int else "number"
+    return parse
+
+
+def add_sources(parser: ArgumentParser, count: str | int = "+", name: str = "SOURCE") -> None:
+    parser.add_argument("sources", nargs=count, type=Path, metavar=name)
+    parser.add_argument("--topic", help="the camera, for a bag that has several")
+    parser.add_argument(
+        "-j",
+        "--jobs",
+        type=number(1, 1024, int),
+        default=-1,
+        help="local workers (default: all cores)",
+    )
+    parser.add_argument(
+        "--dask", metavar="ADDRESS", help="work on the cluster of this Dask scheduler"
+    )
+
+
+def add_settings(parser: ArgumentParser, names: tuple[str, ...] = POLICY) -> None:
+    """Options for the node's parameters. They win over a parameter file."""
+    group = parser.add_argument_group("the node's parameters")
+    if "max_gap" in names:
+        group.add_argument("--params-file", type=Path, metavar="YAML", help="the node's own file")
+    for name in names:
+        default, text = SETTINGS[name].default, SETTINGS[name].metadata["description"]
+        kinds: dict[type, dict[str, Any]] = {bool: {"action": "store_true"}, tuple: {"nargs": "+"}}
+        how = kinds.get(type(default), {"type": type(default)})
+        text += f" Default: {default}." if default and name != "threshold" else ""
+        group.add_argument(f"--{name.replace('_', '-')}", default=None, help=text, **how)
+
+
+def add_stakes(parser: ArgumentParser, cost_in: Any = None) -> None:
+    (cost_in or parser).add_argument(
+        "--cost",
+        type=number(0),
+        default=DEFAULT_COST,
+        help="what a bad frame costs when kept, where a good one earns 1 (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--good-enough",
+        type=number(0, 1),
+        metavar="QUALITY",
+        help="from which a frame is good (default: what 90%% of the recorded frames reach)",
+    )
+
+
+def settings_of(options: Namespace) -> Settings:
+    settings = Settings()
+    if getattr(options, "params_file", None):
+        from alert_ros.gating.parameter_file import read_parameter_file
+
+        settings = read_parameter_file(options.params_file)
+    return settings.changed(
+        {name: value for name, value in vars(options).items() if value is not None}
+    )
+
+
+def sources_of(options: Namespace) -> list[Source]:
+    from alert_ros.frames.masks import WithMasks
+    from alert_ros.frames.opening import open_source
+    from alert_ros.frames.table import is_table
+
+    paths = list({path.resolve(): path for path in options.sources}.values())
+    if len(paths) > 1 and any(map(is_table, paths)):
+        raise AlertError("a table cannot be given together with other sources")
+    topics = [getattr(options, name, None) for name in ("topic", "truth_topic", "mask_topic")]
+    sources = [open_source(path, *topics) for path in paths]
+    if masks := getattr(options, "masks", None):
+        return [WithMasks(source, masks, nested=len(sources) > 1) for source in sources]
+    return sources
+
+
+def workers_of(options: Namespace) -> Workers:
+    import cv2
+
+    from alert_ros.workers import Workers
+
+    cv2.setNumThreads(1)  # frames are spread over the cores, not the pixels of one
+    if getattr(options, "segmenter_topics", None):
+        if options.dask:
+            raise AlertError("--dask cannot be used with a segmenter that is a running node")
+        return Workers(jobs=1)
+    return Workers(options.jobs, options.dask)
+
+
+def inputs_of(options: Namespace, settings: Settings, sources: list[Source]) -> list[Path]:
+    """Every file that a verb reads, and so must not write."""
+    from alert_ros.resources import resource
+
+    named = [getattr(options, name, None) for name in ("segmenter", "params_file", "like")]
+    model = Path(settings.model).expanduser() if settings.model else resource("models/default.npz")
+    files = [file for source in sources for file in source.files]
+    return [model, *map(Path, filter(None, named)), *files]

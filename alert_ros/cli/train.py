@@ -1,0 +1,68 @@
+"""Train a gate for a segmenter, or from a table of any vision system's results."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from alert_ros.cli import options as shared
+from alert_ros.cli import segmenter_options as segmenting
+from alert_ros.cli.info import print_model
+from alert_ros.errors import AlertError
+from alert_ros.features import DEFAULT_FEATURES, FEATURE_SETS
+from alert_ros.outputs import check_output
+from alert_ros.training import MAX_FRAMES
+
+
+def configure(parser: ArgumentParser) -> None:
+    shared.add_sources(parser)
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="MODEL.npz")
+    parser.add_argument("--features", choices=list(FEATURE_SETS), default=DEFAULT_FEATURES)
+    shared.add_stakes(parser)
+    parser.add_argument(
+        "--max-frames",
+        type=shared.number(1, kind=int),
+        default=MAX_FRAMES,
+        metavar="N",
+        help="longer recordings are sampled evenly (default: %(default)s)",
+    )
+    parser.add_argument("--seed", type=shared.number(0, 2**32 - 1, int), default=0)
+    parser.add_argument(
+        "--no-cache", action="store_true", help="keep no segmenter results in ~/.cache/alert_ros"
+    )
+    segmenting.add_segmenter(parser, recorded=False)
+    shared.add_settings(parser, ("bit_depth",))
+
+
+def run(options: Namespace) -> None:
+    from alert_ros.frames.table import Table
+    from alert_ros.model_file import write_model
+    from alert_ros.training.recipe import Recipe
+
+    settings, sources = shared.settings_of(options), shared.sources_of(options)
+    check_output(options.output, shared.inputs_of(options, settings, sources))
+    recipe = Recipe(
+        use_truth=segmenting.has_truth(options),
+        yardstick=segmenting.yardstick_of(options),
+        features=options.features,
+        cost=options.cost,
+        good_enough=options.good_enough,
+        max_frames=options.max_frames,
+        seed=options.seed,
+        bit_depth=settings.bit_depth,
+        cache=not options.no_cache,
+    )
+    workers = shared.workers_of(options)
+    with segmenting.segmenter_of(options) as segmenter:
+        if segmenter:
+            from alert_ros.training.segmentation import train
+
+            model = train(sources, segmenter, recipe, workers)
+        elif isinstance(sources[0], Table):
+            from alert_ros.training.tables import train_on_table
+
+            model = train_on_table(sources[0], recipe, workers)
+        else:
+            raise AlertError("training needs --segmenter, --segmenter-topics or a table of results")
+    write_model(model, options.output)
+    print_model(model, options.output)

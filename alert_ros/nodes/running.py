@@ -1,0 +1,75 @@
+"""Starting and stopping a node's process."""
+
+from __future__ import annotations
+
+import ctypes
+import platform
+import signal
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+import cv2
+import rclpy
+from rclpy.context import Context
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+
+from alert_ros.errors import AlertError, one_line
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+def run_node(make_node: Callable[[], Node], ros_arguments: Sequence[str]) -> None:
+    """Spin a node until SIGINT or SIGTERM."""
+    cv2.setNumThreads(1)
+    _reuse_large_buffers()
+    # rclpy's own handlers end the spin; Python's would also raise in the middle of a frame.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda *_: None)
+    try:
+        rclpy.init(args=["alert-ros", *ros_arguments])
+    except Exception as error:
+        raise AlertError(f"bad ROS arguments: {one_line(error)}") from None
+    try:
+        node = make_node()
+        try:
+            rclpy.spin(node)
+        finally:
+            node.destroy_node()
+    except Exception:
+        if rclpy.ok():  # after a signal, whatever was under way fails on the closed context
+            raise
+    finally:
+        rclpy.try_shutdown()
+
+
+@contextmanager
+def helper_node(name: str, namespace: str = "") -> Iterator[tuple[Node, SingleThreadedExecutor]]:
+    """A node for a command to drive, in a context of its own that leaves signals to the command."""
+    context = Context()
+    context.init(args=[])
+    node = Node(name, namespace=namespace, context=context, start_parameter_services=False)
+    executor = SingleThreadedExecutor(context=context)
+    executor.add_node(node)
+    try:
+        yield node, executor
+    finally:
+        executor.shutdown()
+        node.destroy_node()
+        context.try_shutdown()
+
+
+def resolve(node: Node, topic: str) -> str:
+    """The topic's full name, after remapping."""
+    try:
+        return str(node.resolve_topic_name(topic))
+    except Exception as error:
+        raise AlertError(f"{topic!r} is not a topic name: {one_line(error)}") from None
+
+
+def _reuse_large_buffers() -> None:
+    """By default glibc maps and unmaps each frame's memory, which costs more than scoring it."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
+        mallopt(_M_TRIM_THRESHOLD, 64 * 2**20)
