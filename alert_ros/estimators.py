@@ -59,7 +59,7 @@ class _Alert(BaseEstimator):
         self.random_state = random_state
 
     def _vectors(self, X: Any, reset: bool) -> Array:
-        first = next(iter(np.asarray(X) if hasattr(X, "iloc") else X), None)
+        first = next(iter(np.asarray(X) if hasattr(X, "iloc") else X), 0)
         if isinstance(first, str | PathLike) or np.ndim(first) >= 2:
             X = ImageFeatures(self.features).transform(X)
         return validate_data(self, X, dtype=np.float32, reset=reset)
@@ -88,7 +88,7 @@ class AlertRegressor(RegressorMixin, _Alert):
     """Predicts a system's accuracy or error, on any scale, with a support vector regressor.
 
     Parameters:
-        features: the feature set for images. Vectors of that set get a kernel for each of its parts.
+        features: the feature set for images. Its vectors get a kernel for each of their parts.
         C: the SVM's penalty; the target is standardised first.
         random_state: picks the 4,000 rows that are used when there are more.
 

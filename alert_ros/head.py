@@ -93,20 +93,41 @@ def ease(trouble: float) -> float:
 
 
 @dataclass
+class Novelty:
+    """A penalty for being further from the undamaged training frames than nearly all of them are.
+
+    It is what keeps a kind of damage that was never simulated from scoring high.
+    """
+
+    centre: Array
+    whitening: Array  # scaled so that those frames lie within a distance of 1
+
+    def __call__(self, vector: Array) -> float:
+        offset = (vector - self.centre) @ self.whitening
+        return math.log(max(float(offset @ offset), 1.0))
+
+
+@dataclass
 class Head:
     """The raw prediction, which is higher for better frames."""
 
     kernels: list[Kernel]
     intercept: float
     cells: CellNetwork | None = None
+    novelty: Novelty | None = None
 
     def from_vectors(self, vectors: Array) -> Array:
         """The kernels' share, for one vector or for rows."""
-        return sum(kernel(vectors) for kernel in self.kernels) + np.float64(self.intercept)  # type: ignore[return-value]
+        first, *others = (kernel(vectors) for kernel in self.kernels)
+        return sum(others, first) + self.intercept
 
     def __call__(self, description: Description) -> float:
         raw = float(self.from_vectors(description.vector))
-        return raw + self.cells(description) if self.cells else raw
+        if self.cells:
+            raw += self.cells(description)
+        if self.novelty:
+            raw -= self.novelty(description.vector)
+        return raw
 
 
 @dataclass

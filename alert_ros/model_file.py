@@ -18,7 +18,7 @@ from alert_ros.attributes import ATTRIBUTES
 from alert_ros.attributes.wscores import FrameAttributes, WeibullTails
 from alert_ros.errors import AlertError, one_line
 from alert_ros.features import feature_set
-from alert_ros.head import Calibration, CellNetwork, Head, Kernel
+from alert_ros.head import Calibration, CellNetwork, Head, Kernel, Novelty
 from alert_ros.model import Model, Outcomes
 from alert_ros.outputs import staged
 from alert_ros.resources import resource
@@ -150,10 +150,11 @@ def _assemble(metadata: Mapping[str, Any], arrays: Mapping[str, Array]) -> Model
     if has("attributes"):
         tails = build(WeibullTails, "attributes.tails")
         attributes = build(FrameAttributes, "attributes", tails=tails)
+    novelty = build(Novelty, "head.novelty") if has("head.novelty") else None
     kernels = [build(Kernel, prefix) for prefix in numbered("head.kernels")]
     return Model(
         features=feature_set(metadata["features"], arrays["feature_weights"].tobytes()),
-        head=Head(kernels, float(arrays["head.intercept"]), cells),
+        head=Head(kernels, float(arrays["head.intercept"]), cells, novelty),
         calibration=build(Calibration, "calibration"),
         threshold=float(metadata["threshold"]),
         meaning=str(metadata["meaning"]),

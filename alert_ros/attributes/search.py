@@ -50,7 +50,7 @@ def search(
     bounds: Mapping[int, tuple[float, float]] | None = None,
     top: int = 100,
 ) -> Hits:
-    """The rows strongest in those columns, among the rows whose `bounds` columns are within them."""
+    """The rows strongest in those columns. `bounds` gives a low and a high limit by column."""
     matrix = np.asarray(w_scores)
     total = strength(matrix, attributes)
     for attribute, (low, high) in (bounds or {}).items():

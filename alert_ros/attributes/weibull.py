@@ -27,7 +27,7 @@ def fit_weibull(values: ArrayLike) -> tuple[float, float]:
 
 
 class WeibullCalibrator(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
-    """Turns raw SVM scores, a column for each attribute, into W-scores from 0 to 1. Needs no labels.
+    """Turns raw SVM scores, a column for each attribute, into W-scores, without labels.
 
     A Weibull is fitted to the negative scores nearest the decision boundary at 0. A W-score is its
     CDF: how surely a score lies beyond those of images without the attribute. Results do not depend

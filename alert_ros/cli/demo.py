@@ -68,7 +68,8 @@ def run(options: Namespace) -> None:
             else:
                 kept.append(everything[-1])
             if decision["action"] != "pass":
-                what = f"{decision['action']:<6} {float(decision['score']):.2f} {decision['cause']:<12}"
+                score = float(decision["score"])
+                what = f"{decision['action']:<6} {score:.2f} {decision['cause']:<12}"
                 print(
                     f"frame {len(everything):3}  {what} (simulated: {shot.fault or 'nothing'})",
                     flush=True,

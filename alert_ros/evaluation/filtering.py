@@ -45,12 +45,11 @@ def filter_bag(
         raise AlertError(f"companion_topics lists the camera {camera.topic} itself")
     companions |= {camera_info_topic(camera.topic)} & bag.topics
 
-    by_number: dict[int, Decision[Any]] = {}
-    decision: Decision[Any]
+    by_number: dict[int, Decision[_Seen]] = {}
     for decision in Replay([camera], model, settings, workers):
         number, frame, verdict, _ = decision.item
-        decision.item = _Seen(frame.arrival, frame.stamp, verdict.cause)  # lets the pixels go
-        by_number[number] = decision
+        seen_as = _Seen(frame.arrival, frame.stamp or 0, verdict.cause)  # lets the pixels go
+        by_number[number] = Decision(**vars(decision) | {"item": seen_as})
     decisions = [by_number[number] for number in range(len(by_number))]
     dropped = {
         topic: _dropped_companions(bag, topic, decisions, settings.companion_tolerance)

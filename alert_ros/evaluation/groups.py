@@ -36,7 +36,7 @@ def number_groups(labels: ArrayLike) -> Array:
 
 
 def splits(group: Array, folds: int = 5) -> Iterator[tuple[Array, Array]]:
-    """Masks of the frames to fit on and to hold out. Folds are whole groups, about equal in size."""
+    """Masks of the frames to fit on and to hold out. Folds are whole groups, alike in size."""
     _, index, sizes = np.unique(group, return_inverse=True, return_counts=True)
     loads, fold_of = np.zeros(min(folds, len(sizes))), np.empty(len(sizes), int)
     for largest in np.argsort(-sizes, kind="stable"):

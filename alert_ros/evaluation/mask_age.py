@@ -10,7 +10,7 @@ from alert_ros.arrays import Array
 
 
 def _masks(captured: Array, offered: Array, duration: float) -> Iterator[tuple[float, float]]:
-    """When each mask is ready and when its frame was taken. The segmenter takes the newest frame."""
+    """When each mask is ready, and when its frame, the newest on offer, was taken."""
     free, index = -np.inf, 0
     while index < len(offered):
         start = max(free, offered[index])

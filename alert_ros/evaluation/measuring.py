@@ -82,7 +82,7 @@ class _Result(NamedTuple):
 
 @dataclass(frozen=True)
 class Probe:
-    """How each frame is measured: by running a segmenter, from its recorded masks, or not at all."""
+    """How each frame is measured: by a segmenter, from its recorded masks, or not at all."""
 
     model: Model
     settings: Settings

@@ -1,7 +1,8 @@
 """The ALERT paper's two metrics, and the gain that sums up the first.
 
-Throughout, `score` is higher for frames believed more reliable, `quality` is higher where the vision
-system did better, and the declaration rate is the share of frames kept. Tied scores share their mean.
+Throughout, `score` is higher for frames believed more reliable, `quality` is higher where the
+vision system did better, and the declaration rate is the share of frames kept. Tied scores share
+their mean.
 """
 
 from __future__ import annotations
@@ -60,7 +61,7 @@ def standardised(values: ArrayLike) -> Array:
 
 
 def combine(score: ArrayLike, base_score: ArrayLike) -> Array:
-    """The paper's sum of ALERT and the system's own confidence, each first brought to unit spread."""
+    """The paper's sum of ALERT and the system's own confidence, each brought to unit spread."""
     return standardised(score) + standardised(base_score)
 
 

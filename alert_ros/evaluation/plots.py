@@ -10,7 +10,13 @@ from matplotlib.figure import Figure
 
 from alert_ros.arrays import Array
 
-_COLOURS = {"gate": "#0b63b6", "combined": "#1a8a4a", "oracle": "#222222"}
+_COLOURS = {
+    "gate": "#0b63b6",
+    "paper": "#0b63b6",
+    "combined": "#1a8a4a",
+    "sum": "#1a8a4a",
+    "oracle": "#222222",
+}
 _OTHER_COLOURS = ("#d97a00", "#9346b5", "#c2364b", "#6b7280")
 _MOST_POINTS = 1200
 

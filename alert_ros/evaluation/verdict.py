@@ -16,8 +16,8 @@ def verdict(figures: Figures) -> str:
         return f"These frames do not show that the gate ranks better than chance ({ranking})."
     if points["gated"] <= max(points["ungated"], 0):
         return (
-            f"The gate ranks frames better than chance ({ranking}), but keeping {kept} does not pay "
-            f"at a cost of {quality['cost']:g} for a bad frame. See the table of thresholds."
+            f"The gate ranks frames better than chance ({ranking}), but keeping {kept} does not "
+            f"pay at a cost of {quality['cost']:g} for a bad frame. See the table of thresholds."
         )
     return (
         f"The gate helps: it keeps {kept}, and their {quality['name']} is {quality['kept']:.3f} "
@@ -47,7 +47,7 @@ def cautions(figures: Figures) -> list[str]:
         late = [age[stack]["share_of_time_late"] for stack in ("gated", "ungated")]
         if late[0] > late[1] + 1e-6:
             found.append(
-                f"The latest mask is past the deadline {late[0]:.1%} of the time with the gate, and "
-                f"{late[1]:.1%} without. Lower max_gap to cut that."
+                f"The latest mask is past the deadline {late[0]:.1%} of the time with the gate, "
+                f"and {late[1]:.1%} without. Lower max_gap to cut that."
             )
     return found

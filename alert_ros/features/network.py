@@ -1,4 +1,4 @@
-"""The default features: the first blocks of an ImageNet network, and four measures of fine detail."""
+"""The default features: the first blocks of an ImageNet network, and four measures of detail."""
 
 from __future__ import annotations
 

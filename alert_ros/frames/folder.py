@@ -34,7 +34,8 @@ def natural_order(path: Path) -> list[str | int]:
 
 def find_images(folder: Path) -> list[Path]:
     """All images below a folder, through links, leaving out hidden ones."""
-    found, seen = [], set()
+    found: list[Path] = []
+    seen = set()
     for parent, children, names in os.walk(folder, followlinks=True):
         seen.add(os.path.realpath(parent))
         children[:] = [

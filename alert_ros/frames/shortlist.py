@@ -33,7 +33,7 @@ class _Entry(Generic[Item]):
 
 
 class Shortlist(Generic[Item]):
-    """Frames are of one moment if they are within 2 s, or, having no times, if they look the same."""
+    """Frames are of one moment if they are within 2 s or, having no times, look the same."""
 
     def __init__(self, length: int) -> None:
         self._length = length

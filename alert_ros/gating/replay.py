@@ -43,7 +43,7 @@ def _score(model: Model, settings: Settings, frame: Frame) -> tuple[Verdict, Non
 def map_lightly(
     work: Callable[[Frame], Any], source: Source, workers: Workers
 ) -> Iterator[tuple[Frame, Any]]:
-    """For work that costs about one score. It is only worth threads if frames need decompressing."""
+    """For work that costs about one score. Threads pay only if frames need decompressing."""
     frames = iter(source)
     first = list(islice(frames, 1))
     decoded = any(isinstance(frame.picture, RawImage | Pixels) for frame in first)

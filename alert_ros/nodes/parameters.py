@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
 from rclpy.exceptions import ParameterException
@@ -18,7 +18,7 @@ def declare_settings(node: Node) -> Settings:
     """The settings that the node was started with."""
     values = {}
     for name, setting in SETTINGS.items():
-        default = setting.default
+        default: Any = setting.default
         descriptor = ParameterDescriptor(
             description=setting.metadata["description"],
             additional_constraints=allowed(setting),

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPRegressor
 
 from alert_ros.features.network import DETAILS, GRID
@@ -20,8 +18,8 @@ _MOST_CELLS = 300_000
 _TROUBLE_WEIGHTS = np.array([4, 3], np.float32)  # of errors and entropy: about unit spread each
 
 
-def fit_cells(samples: Sequence[Sample], seed: int = 0) -> CellNetwork:
-    """Its output has mean 0 and spread 1 on these samples."""
+def fit_cells(samples: Sequence[Sample], weight: float, seed: int = 0) -> CellNetwork:
+    """Its output has a mean of 0 and a spread of `weight` on these samples."""
     columns, rows = GRID
     row, column = np.divmod(np.arange(rows * columns), columns)
     neighbours = np.array(
@@ -45,12 +43,10 @@ def fit_cells(samples: Sequence[Sample], seed: int = 0) -> CellNetwork:
         hidden_layer_sizes=_LAYERS,
         alpha=0.5,
         batch_size=min(512, len(inputs)),
-        max_iter=_EPOCHS,
-        random_state=seed,
+        random_state=np.random.RandomState(seed),
     )
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # it is stopped early on purpose
-        network.fit(inputs, trouble[frame, cell])
+    for _ in range(_EPOCHS):  # few on purpose: more would learn the drives by heart
+        network.partial_fit(inputs, trouble[frame, cell])
 
     # The standardisation, and the cells' fixed places, are folded into the first layer.
     weights = network.coefs_[0] / spread[:, None]
@@ -67,5 +63,5 @@ def fit_cells(samples: Sequence[Sample], seed: int = 0) -> CellNetwork:
         scaling=np.array([network.intercepts_[-1].sum(), 1.0, 0.0]),
     )
     eases = np.array([ease(fitted.trouble(sample.description)) for sample in samples])
-    gain = 1 / (eases.std() + 1e-3)
+    gain = weight / (eases.std() + 1e-3)
     return replace(fitted, scaling=np.array([fitted.scaling[0], gain, -gain * eases.mean()]))

@@ -229,11 +229,11 @@ def apply_faults(bgr: Array, severities: Mapping[str, float], rng: Generator) ->
     return to_grey(damaged) if is_grey(bgr) else damaged
 
 
-def draw_faults(rng: Generator, kinds: tuple[str, ...] = tuple(FAULTS)) -> dict[str, float]:
+def draw_faults(rng: Generator) -> dict[str, float]:
     """One fault at a random severity, or a quarter of the time two."""
     # Exposure, blur, noise, fog and covering are the commonest, and each is a cause to be named.
     common = ("underexposure", "overexposure", "defocus", "noise", "fog", "covering")
-    odds = np.array([2.0 if kind in common else 1.0 for kind in kinds])
-    count = min(len(kinds), 2 if rng.random() < 0.25 else 1)
-    chosen = rng.choice(kinds, count, replace=False, p=odds / odds.sum())
+    odds = np.array([2.0 if kind in common else 1.0 for kind in FAULTS])
+    count = 2 if rng.random() < 0.25 else 1
+    chosen = rng.choice(list(FAULTS), count, replace=False, p=odds / odds.sum())
     return {str(kind): rng.random() / (1 + index) for index, kind in enumerate(chosen)}

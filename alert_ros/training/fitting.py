@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -18,13 +19,14 @@ from alert_ros.model import Model, Outcomes
 from alert_ros.training.attributes import fit_attributes
 from alert_ros.training.calibration import fit_calibration
 from alert_ros.training.cells import fit_cells
-from alert_ros.training.kernels import fit_ridge, fit_svm
+from alert_ros.training.kernels import fit_novelty, fit_ridge, fit_svm
 from alert_ros.training.samples import Sample
 from alert_ros.workers import Workers, progress
 
 # What the kernel predicts for a frame unlike any that it saw, in standard deviations from the mean.
 # It is low so that a new kind of damage does not score high.
-NOVELTY_PRIOR = -1.5
+_PRIOR = -1.5
+_CELL_WEIGHT = 1.5  # beside the kernel's 1
 _CALIBRATION_FAULT_SHARE = 0.4
 
 
@@ -37,9 +39,10 @@ def fit_head(samples: Sequence[Sample], group: Array, blocks: tuple[int, ...], s
     # The segmenter's entropy is a less noisy sign of the same thing; it is zero if there is none.
     entropy = np.array([sample.trouble[:, 1].mean() for sample in samples], float)
     target = standardised(target + standardised(-np.log(entropy + 0.02)))
-    weight = np.array([1.0 if sample.faults else 2.0 for sample in samples])
-    head = fit_ridge(vectors, target, weight, NOVELTY_PRIOR, seed)
-    return replace(head, cells=fit_cells(samples, seed))
+    undamaged = np.array([not sample.faults for sample in samples])
+    head = fit_ridge(vectors, target, 1.0 + undamaged, _PRIOR, seed)
+    cells = fit_cells(samples, _CELL_WEIGHT, seed)
+    return replace(head, cells=cells, novelty=fit_novelty(vectors[undamaged]))
 
 
 def fit_model(
@@ -48,9 +51,7 @@ def fit_model(
     """The model has no threshold yet. `group` has a number for each sample."""
 
     def fit(rows: Array) -> Head:
-        return fit_head(
-            [samples[i] for i in np.flatnonzero(rows)], group[rows], features.blocks, seed
-        )
+        return fit_head(list(compress(samples, rows)), group[rows], features.blocks, seed)
 
     folds = [*splits(group), (np.ones(len(samples), bool), np.zeros(len(samples), bool))]
     raw = np.empty(len(samples))
@@ -58,7 +59,7 @@ def fit_model(
     with threadpool_limits(1):
         fits = Workers(1 if jobs == 1 else 2).map(lambda fold: fit(fold[0]), folds, shared=True)
         for (_, held), head in progress(fits, len(folds), "fitting"):
-            raw[held] = [head(samples[index].description) for index in np.flatnonzero(held)]
+            raw[held] = [head(sample.description) for sample in compress(samples, held)]
         attributes = fit_attributes(samples, seed)
 
     quality = np.array([sample.quality for sample in samples])

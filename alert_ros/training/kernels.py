@@ -14,7 +14,7 @@ from sklearn.utils.extmath import randomized_svd
 from alert_ros.arrays import Array
 from alert_ros.evaluation.groups import splits
 from alert_ros.evaluation.metrics import standardised
-from alert_ros.head import Head, Kernel
+from alert_ros.head import Head, Kernel, Novelty
 
 _COMPONENTS = 64
 _LANDMARKS = 512
@@ -33,11 +33,11 @@ def _blank_kernel(vectors: Array, part: tuple[int, int], sharpness: float, seed:
     axes = randomized_svd((values - centre) * scale, components, random_state=seed)[2]
     projection = scale[:, None] * axes.T * np.sqrt(sharpness / max(varies.sum(), 1))
     empty = np.empty(0, np.float32)
-    return Kernel(np.array(part), *_single(centre, projection), empty, empty)
+    return Kernel(np.array(part), _single(centre), _single(projection), empty, empty)
 
 
-def _single(*arrays: Array) -> list[Array]:
-    return [np.ascontiguousarray(array, np.float32) for array in arrays]
+def _single(array: Array) -> Array:
+    return np.ascontiguousarray(array, np.float32)
 
 
 def _sample(count: int, most: int, seed: int) -> Array:
@@ -56,7 +56,17 @@ def fit_ridge(vectors: Array, target: Array, weight: Array, prior: float, seed: 
     whitening = axes / np.sqrt(np.maximum(strengths, 1e-3))
     ridge = Ridge(alpha=1.0, fit_intercept=False)
     ridge.fit(kernel.similarities(vectors) @ whitening, target - prior, sample_weight=weight)
-    return Head([replace(kernel, weights=_single(whitening @ ridge.coef_)[0])], prior)
+    return Head([replace(kernel, weights=_single(whitening @ ridge.coef_))], prior)
+
+
+def fit_novelty(undamaged: Array) -> Novelty:
+    """The Mahalanobis distance, with a covariance shrunk so that few frames will do."""
+    centre, spread = undamaged.mean(axis=0), undamaged.std(axis=0) + 1e-3
+    scaled = ((undamaged - centre) / spread).astype(float)
+    variances, axes = np.linalg.eigh(scaled.T @ scaled / len(scaled))
+    whitening = axes / np.sqrt(variances + 0.05)
+    usual = np.quantile(np.linalg.norm(scaled @ whitening, axis=1), 0.99)
+    return Novelty(_single(centre), _single(whitening / spread[:, None] / max(usual, 1.0)))
 
 
 def fit_svm(
@@ -102,7 +112,7 @@ def fit_svm(
         replace(
             kernel,
             landmarks=kernel.landmarks[machine.support_],
-            weights=_single(machine.dual_coef_[0] * share * spread)[0],
+            weights=_single(machine.dual_coef_[0] * share * spread),
         )
         for share, kernel in zip(shares, kernels)
     ]

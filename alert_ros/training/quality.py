@@ -97,7 +97,7 @@ def is_blank(truth: Array, ignore: int) -> bool:
 def table_quality(
     table: Table, error_scale: float | None = None
 ) -> tuple[Array, str, float | None]:
-    """Each row's quality from 0 to 1, its name, and the scale of errors: by default their median."""
+    """Each row's quality from 0 to 1, its name, and the error scale (by default their median)."""
     values = table.accuracy if table.error is None else table.error
     assert values is not None
     if np.isin(values, (0, 1)).all() and not error_scale:

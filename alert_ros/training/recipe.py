@@ -9,7 +9,6 @@ from alert_ros.errors import AlertError
 from alert_ros.evaluation import DEFAULT_COST
 from alert_ros.features import DEFAULT_FEATURES
 from alert_ros.training import MAX_FRAMES
-from alert_ros.training.faults import FAULTS
 from alert_ros.training.quality import Yardstick
 
 _FEWEST_FRAMES = 6
@@ -20,8 +19,6 @@ class Recipe:
     use_truth: bool = False
     yardstick: Yardstick = field(default_factory=Yardstick)
     features: str = DEFAULT_FEATURES
-    #: The faults to simulate.
-    kinds: tuple[str, ...] = tuple(FAULTS)
     cost: float = DEFAULT_COST
     good_enough: float | None = None
     max_frames: int = MAX_FRAMES

@@ -92,7 +92,7 @@ class Sampler:
         clean = segment.recorded if is_recorded else segment(bgr)
         references = own_references(bgr, clean, segment) if truth is None else []
         for variant in range(1 + FAULTS_PER_VIEW):
-            faults = draw_faults(rng, self.recipe.kinds) if variant else {}
+            faults = draw_faults(rng) if variant else {}
             image = apply_faults(bgr, faults, rng) if faults else bgr
             found = segment(image) if faults else clean
             if truth is None:

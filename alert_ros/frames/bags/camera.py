@@ -71,7 +71,7 @@ class BagCamera(Source):
         topics = sorted(self._image_counts.keys() - self._masks.values())
         if not topics:
             raise AlertError(f"{self.path}: holds no Image or CompressedImage messages")
-        # With nothing but depth, one of those is taken, and its frames then say why they are no use.
+        # With nothing but depth, one is taken, and its frames then say why they are no use.
         cameras = topics if len(topics) == 1 else [t for t in topics if not self._is_depth(t)]
         if len(cameras) > 1:
             listed = ", ".join(cameras)

@@ -1,0 +1,98 @@
+"""Times model.score against the reference segmenter, each on one thread, in turns.
+
+    python benchmarks/cost.py SEGMENTER.onnx IMAGES [--model M] [--robot-python PYTHON]
+
+PYTHON is an interpreter with only the robot's packages, such as Debian's /usr/bin/python3.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import subprocess
+import time
+from itertools import islice
+from pathlib import Path
+from statistics import median
+
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+import cv2
+import numpy as np
+
+from alert_ros import load_model
+from alert_ros.features.runtime import onnx_session, runtime_name
+from alert_ros.frames.folder import ImageFolder
+
+SIZES = {"640x480": (640, 480), "1920x1080": (1920, 1080)}
+ROUNDS = 7
+
+
+def time_scores(images: Path, model_path: str | None) -> dict[str, float]:
+    """Median seconds over eight different frames. `cause` is what naming one adds at 640x480."""
+    cv2.setNumThreads(1)
+    model = load_model(model_path)
+    pictures = [frame.picture.bgr() for frame in islice(ImageFolder(images), 8)]
+    times: dict[str, list[float]] = {}
+
+    def note(name: str, started: float) -> None:
+        times.setdefault(name, []).append(time.perf_counter() - started)
+
+    for name, size in SIZES.items():
+        for frame in [cv2.resize(picture, size) for picture in pictures] * 20:
+            started = time.perf_counter()
+            model.score(frame)
+            note(name, started)
+    for description in [model.describe(picture) for picture in pictures] * 20:
+        started = time.perf_counter()
+        model.explain(description)
+        note("cause", started)
+    return {name: median(values) for name, values in times.items()}
+
+
+def time_segmenter(path: Path) -> float:
+    session, image = (
+        onnx_session(str(path)),
+        np.random.default_rng(0).random((1, 3, 240, 320), "f4"),
+    )
+    times = []
+    for _ in range(15):
+        started = time.perf_counter()
+        session.run(None, {"image": image})
+        times.append(time.perf_counter() - started)
+    return median(times)
+
+
+def costs(segmenter: Path, images: Path, model: str | None, python: str | None = None) -> str:
+    """One line, from the median of several rounds."""
+    rounds = []
+    for _ in range(ROUNDS):
+        if python:
+            command = [python, __file__, "-", str(images), "--model", model or ""]
+            environment = {"PYTHONPATH": str(Path(__file__).resolve().parents[1])}
+            runtime, times = json.loads(subprocess.check_output(command, env=environment))
+        else:
+            runtime, times = runtime_name(), time_scores(images, model)
+        rounds.append(times | {"segmenter": time_segmenter(segmenter)})
+    seconds = {name: median(each[name] for each in rounds) for name in rounds[0]}
+    sizes = ", ".join(
+        f"{name} {1000 * seconds[name]:.3f} ms = 1/{seconds['segmenter'] / seconds[name]:.1f}"
+        for name in SIZES
+    )
+    cause = f"a cause adds {seconds['cause'] / seconds['640x480']:.1%}"
+    return f"{runtime}: {sizes}; {cause}; segmenter {1000 * seconds['segmenter']:.1f} ms"
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("segmenter", type=Path)
+    parser.add_argument("images", type=Path)
+    parser.add_argument("--model")
+    parser.add_argument("--robot-python")
+    options = parser.parse_args()
+    if options.segmenter == Path("-"):  # run by the line below, in the robot's interpreter
+        print(json.dumps([runtime_name(), time_scores(options.images, options.model)]))
+    else:
+        for python in dict.fromkeys([None, options.robot_python]):
+            print(costs(options.segmenter, options.images, options.model, python))
