@@ -20,8 +20,8 @@ from cost import costs
 from matplotlib.figure import Figure
 
 from alert_ros.arrays import Array
-from alert_ros.evaluation.metrics import adr_curve, gain
 from alert_ros.evaluation.plots import draw_curves
+from alert_ros.metrics.curves import adr_curve, gain
 
 SETS = {"camvid": "CamVid", "idd": "IDD"}
 PEERS = {"brisque_svr": "BRISQUE + SVR", "paper_recipe": "five of the paper's features, no faults"}

@@ -14,12 +14,12 @@ from pathlib import Path
 import numpy as np
 from common import data_parser, print_table
 
-from alert_ros.evaluation.groups import splits
-from alert_ros.evaluation.metrics import gain
-from alert_ros.evaluation.operating_point import mix_weights
 from alert_ros.features import feature_set
 from alert_ros.frames.folder import ImageFolder
 from alert_ros.frames.masks import WithMasks
+from alert_ros.metrics.curves import gain
+from alert_ros.metrics.groups import splits
+from alert_ros.metrics.operating_point import mix_weights
 from alert_ros.segmenters.opening import open_segmenter
 from alert_ros.training.faults import FAULTS
 from alert_ros.training.fitting import fit_head

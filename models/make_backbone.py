@@ -1,4 +1,4 @@
-"""Makes models/backbone.onnx: the first five blocks of MobileNetV3-Small, for the default features.
+"""Makes models/backbone.onnx: the first four blocks of MobileNetV3-Small, for the default features.
 
 The weights are timm/mobilenetv3_small_100.lamb_in1k (Ross Wightman, Apache-2.0), trained on
 ImageNet-1k; the architecture is from Howard et al., "Searching for MobileNetV3", 2019.
@@ -109,9 +109,7 @@ def build(weights: dict[str, Array]) -> bytes:
     middle = graph.bottleneck(
         graph.bottleneck(fine, "blocks.1.0", 2, False), "blocks.1.1", 1, False
     )
-    coarse = graph.bottleneck(
-        graph.bottleneck(middle, "blocks.2.0", 2, True), "blocks.2.1", 1, True
-    )
+    coarse = graph.bottleneck(middle, "blocks.2.0", 2, True)
     cells = graph.add("Concat", graph.pool(fine, 4), graph.pool(middle, 2), coarse, axis=1)
     image = helper.make_tensor_value_info("image", TensorProto.FLOAT, [1, 3, *INPUT_SIZE[::-1]])
     output = helper.make_tensor_value_info(cells, TensorProto.FLOAT, [1, CHANNELS, *GRID[::-1]])

@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 from sklearn.model_selection import GroupKFold, GroupShuffleSplit, cross_val_predict
 
 from alert_ros.arrays import Array
-from alert_ros.estimators import AlertRegressor, ImageFeatures
-from alert_ros.evaluation.metrics import adr_curve, best_threshold, combine, gain, points, ram_curve
 from alert_ros.evaluation.plots import draw_curves
+from alert_ros.metrics.curves import adr_curve, best_threshold, combine, gain, points, ram_curve
+from alert_ros.training.estimators import AlertRegressor, ImageFeatures
 
 SPLITS = 10
 CORRECT_SHARE = 0.65

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from curves import Result, describe, study
 
-from alert_ros.estimators import AlertRegressor
+from alert_ros.training.estimators import AlertRegressor
 
 
 def run(data: Path) -> Iterator[Result]:

@@ -11,8 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from alert_ros.arrays import Array
 from alert_ros.errors import AlertError
-from alert_ros.estimators import AlertClassifier
-from alert_ros.evaluation.groups import splits
+from alert_ros.metrics.groups import splits
+from alert_ros.training.estimators import AlertClassifier
 
 UNSURE = (0.25, 0.75)
 _IGNORED_SHARES = np.linspace(0, 0.4, 9)

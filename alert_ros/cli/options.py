@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from alert_ros.errors import AlertError
-from alert_ros.evaluation import DEFAULT_COST
 from alert_ros.gating.settings import SETTINGS, Settings
+from alert_ros.metrics import DEFAULT_COST
 
 if TYPE_CHECKING:
     from alert_ros.frames.source import Source

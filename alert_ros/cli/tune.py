@@ -37,8 +37,8 @@ def configure(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     import numpy as np
 
-    from alert_ros.evaluation import operating_point
     from alert_ros.evaluation.figures import Stakes
+    from alert_ros.metrics import operating_point
     from alert_ros.model_file import write_model
 
     settings, sources = shared.settings_of(options), shared.sources_of(options)

@@ -1,3 +1,1 @@
-"""How well a score ranks frames, and what dropping by it gains. Workstation side."""
-
-DEFAULT_COST = 0.5
+"""Replays recordings through the gate, for reports and filtered bags. Workstation side."""

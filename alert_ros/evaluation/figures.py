@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from alert_ros.arrays import Array
-from alert_ros.evaluation import DEFAULT_COST
-from alert_ros.evaluation.groups import splits
 from alert_ros.evaluation.mask_age import mask_age
 from alert_ros.evaluation.measuring import Measurements
-from alert_ros.evaluation.metrics import (
+from alert_ros.gating.policy import ACTIONS
+from alert_ros.meanings import explained
+from alert_ros.metrics import DEFAULT_COST
+from alert_ros.metrics.curves import (
     Curve,
     adr_curve,
     best_threshold,
@@ -20,13 +21,12 @@ from alert_ros.evaluation.metrics import (
     points,
     ram_curve,
 )
-from alert_ros.evaluation.operating_point import (
+from alert_ros.metrics.groups import splits
+from alert_ros.metrics.operating_point import (
     gain_estimate,
     threshold_for_share,
     usual_good_enough,
 )
-from alert_ros.gating.policy import ACTIONS
-from alert_ros.meanings import explained
 from alert_ros.model import Model, Outcomes
 
 Figures = dict[str, Any]

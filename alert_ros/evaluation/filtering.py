@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import heapq
 from collections import Counter
+from dataclasses import replace
 from operator import itemgetter
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from rosbags.typesys import Stores, get_typestore
 
@@ -49,7 +50,7 @@ def filter_bag(
     for decision in Replay([camera], model, settings, workers):
         number, frame, verdict, _ = decision.item
         seen_as = _Seen(frame.arrival, frame.stamp or 0, verdict.cause)  # lets the pixels go
-        by_number[number] = Decision(**vars(decision) | {"item": seen_as})
+        by_number[number] = replace(cast("Decision[_Seen]", decision), item=seen_as)
     decisions = [by_number[number] for number in range(len(by_number))]
     dropped = {
         topic: _dropped_companions(bag, topic, decisions, settings.companion_tolerance)

@@ -12,7 +12,6 @@ import numpy as np
 
 from alert_ros.arrays import Array
 from alert_ros.errors import FrameError
-from alert_ros.evaluation.groups import number_groups
 from alert_ros.frames.masks import true_mask
 from alert_ros.frames.picture import fingerprint
 from alert_ros.frames.shortlist import Shortlist, sketch
@@ -24,6 +23,7 @@ from alert_ros.gating.judge import Verdict, judge
 from alert_ros.gating.policy import ACTIONS
 from alert_ros.gating.replay import Replay
 from alert_ros.gating.settings import Settings
+from alert_ros.metrics.groups import number_groups
 from alert_ros.model import Model, Outcomes
 from alert_ros.segmenters.base import Segmentation, Segmenter
 from alert_ros.training.quality import Yardstick, is_blank, own_references, table_quality

@@ -48,11 +48,11 @@ def _details(thumbnail: Array) -> tuple[float, ...]:
 
     The network's small input hides slight blur and fine noise, which these show.
     """
-    grey = cv2.cvtColor(thumbnail, cv2.COLOR_BGR2GRAY)
 
     def contrast(one: Array, other: Array) -> float:
-        return math.log(cv2.norm(one, other, cv2.NORM_L1) / grey.size + 0.2)
+        return math.log(cv2.norm(one, other, cv2.NORM_L1) / one.size + 0.2)
 
-    down, across = contrast(grey[4:], grey[:-4]), contrast(grey[:, 4:], grey[:, :-4])
-    fine_down, fine_across = contrast(grey[1:], grey[:-1]), contrast(grey[:, 1:], grey[:, :-1])
+    rows = thumbnail[::3]  # a third of them is plenty, and meets each row of a JPEG block in turn
+    down, across = contrast(thumbnail[4::3], rows[:-1]), contrast(rows[:, 4:], rows[:, :-4])
+    fine_down, fine_across = contrast(thumbnail[1::3], rows), contrast(rows[:, 1:], rows[:, :-1])
     return down, across, fine_down - down, fine_across - across

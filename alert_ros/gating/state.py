@@ -11,25 +11,28 @@ from alert_ros.gating.policy import FORCED, Decision
 _SHORTEST_HOLD = 1 * SECOND
 _LONGEST_HOLD = 32 * SECOND
 _RELAPSE = 60 * SECOND
+_MARGIN = 0.05
 
 
 class ForcedState:
     """`active` from the first forced frame until the camera has been well for a while.
 
-    At dusk the score hovers around the threshold for minutes, so each relapse lengthens that while.
+    At dusk the score hovers around the threshold for minutes. So the while is short only if scores
+    are clear of the threshold, and each relapse lengthens it.
     """
 
     def __init__(self) -> None:
         self.active = False
         self._hold = _SHORTEST_HOLD
-        self._unreliable_share = 0.0
+        self._doubtful_share = 0.0
         self._time = self._last_scored = self._last_forced = 0
         self._recovered: int | None = None
 
     def update(self, decision: Decision[Any]) -> None:
         now = max(decision.time, self._time)
         memory = math.exp(-2 * (now - self._time) / self._hold)
-        self._unreliable_share += (1 - memory) * (decision.unreliable - self._unreliable_share)
+        doubtful = decision.score is None or decision.score < decision.threshold + _MARGIN
+        self._doubtful_share += (1 - memory) * (doubtful - self._doubtful_share)
         self._time = now
         if decision.score is not None:
             self._last_scored = now
@@ -41,5 +44,5 @@ class ForcedState:
             self.active, self._last_forced = True, now
         elif self.active:
             calm = now - self._last_forced
-            if calm >= _LONGEST_HOLD or (calm >= self._hold and self._unreliable_share < 0.1):
+            if calm >= _LONGEST_HOLD or (calm >= self._hold and self._doubtful_share < 0.1):
                 self.active, self._recovered = False, now

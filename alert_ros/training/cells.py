@@ -12,7 +12,7 @@ from alert_ros.features.network import DETAILS, GRID
 from alert_ros.head import CellNetwork, ease
 from alert_ros.training.samples import Sample
 
-_LAYERS = (48, 32, 32)
+_LAYERS = (32, 32, 32)
 _EPOCHS = 8
 _MOST_CELLS = 300_000
 _TROUBLE_WEIGHTS = np.array([4, 3], np.float32)  # of errors and entropy: about unit spread each

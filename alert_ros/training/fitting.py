@@ -10,11 +10,11 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from alert_ros.arrays import Array
-from alert_ros.evaluation.groups import splits
-from alert_ros.evaluation.metrics import standardised
-from alert_ros.evaluation.operating_point import mix_weights
 from alert_ros.features.base import FeatureSet
 from alert_ros.head import Head
+from alert_ros.metrics.curves import standardised
+from alert_ros.metrics.groups import splits
+from alert_ros.metrics.operating_point import mix_weights
 from alert_ros.model import Model, Outcomes
 from alert_ros.training.attributes import fit_attributes
 from alert_ros.training.calibration import fit_calibration

@@ -12,9 +12,9 @@ from sklearn.svm import SVC, SVR
 from sklearn.utils.extmath import randomized_svd
 
 from alert_ros.arrays import Array
-from alert_ros.evaluation.groups import splits
-from alert_ros.evaluation.metrics import standardised
 from alert_ros.head import Head, Kernel, Novelty
+from alert_ros.metrics.curves import standardised
+from alert_ros.metrics.groups import splits
 
 _COMPONENTS = 64
 _LANDMARKS = 512

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from alert_ros.errors import AlertError
-from alert_ros.evaluation import DEFAULT_COST
 from alert_ros.features import DEFAULT_FEATURES
+from alert_ros.metrics import DEFAULT_COST
 from alert_ros.training import MAX_FRAMES
 from alert_ros.training.quality import Yardstick
 

@@ -10,12 +10,12 @@ import numpy as np
 
 from alert_ros.arrays import Array
 from alert_ros.errors import FrameError
-from alert_ros.evaluation.groups import number_groups
-from alert_ros.evaluation.operating_point import usual_good_enough
 from alert_ros.features import feature_set
 from alert_ros.frames.skips import Skips
 from alert_ros.frames.source import Frame, Source
 from alert_ros.meanings import STABILITY
+from alert_ros.metrics.groups import number_groups
+from alert_ros.metrics.operating_point import usual_good_enough
 from alert_ros.model import Model
 from alert_ros.segmenters.base import Segmenter
 from alert_ros.training.fitting import fit_model

@@ -9,19 +9,19 @@ from threadpoolctl import threadpool_limits
 
 from alert_ros.arrays import Array
 from alert_ros.errors import FrameError
-from alert_ros.estimators import AlertClassifier, AlertRegressor
-from alert_ros.evaluation.groups import number_groups, splits
-from alert_ros.evaluation.metrics import combine, gain
-from alert_ros.evaluation.operating_point import usual_good_enough
 from alert_ros.features import feature_set
 from alert_ros.features.base import FeatureSet
 from alert_ros.frames.picture import fingerprint
 from alert_ros.frames.skips import Skips
 from alert_ros.frames.source import Frame
 from alert_ros.frames.table import Table
+from alert_ros.metrics.curves import combine, gain
+from alert_ros.metrics.groups import number_groups, splits
+from alert_ros.metrics.operating_point import usual_good_enough
 from alert_ros.model import Model, Outcomes
 from alert_ros.model_file import read_model
 from alert_ros.training.calibration import fit_calibration
+from alert_ros.training.estimators import AlertClassifier, AlertRegressor
 from alert_ros.training.quality import table_quality
 from alert_ros.training.recipe import Recipe, check_enough
 from alert_ros.training.threshold import with_threshold

@@ -7,8 +7,8 @@ from datetime import date
 from typing import Any
 
 from alert_ros import __version__
-from alert_ros.evaluation.metrics import gain
-from alert_ros.evaluation.operating_point import beats_chance, gain_estimate, threshold_for_cost
+from alert_ros.metrics.curves import gain
+from alert_ros.metrics.operating_point import beats_chance, gain_estimate, threshold_for_cost
 from alert_ros.model import Model
 
 

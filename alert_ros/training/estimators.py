@@ -16,10 +16,10 @@ from sklearn.utils.validation import check_is_fitted, check_X_y, validate_data
 
 from alert_ros.arrays import Array
 from alert_ros.errors import AlertError, FrameError
-from alert_ros.evaluation.groups import number_groups
 from alert_ros.features import DEFAULT_FEATURES, feature_set
 from alert_ros.frames.folder import read_picture
 from alert_ros.frames.picture import Pixels
+from alert_ros.metrics.groups import number_groups
 from alert_ros.training.kernels import fit_svm
 
 _ROWS_AT_ONCE = 2000

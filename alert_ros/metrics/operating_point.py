@@ -8,8 +8,8 @@ import numpy as np
 
 from alert_ros.arrays import Array
 from alert_ros.errors import AlertError
-from alert_ros.evaluation.groups import Estimate, jackknife
-from alert_ros.evaluation.metrics import best_threshold, gain
+from alert_ros.metrics.curves import best_threshold, gain
+from alert_ros.metrics.groups import Estimate, jackknife
 from alert_ros.model import Outcomes
 
 FAULT_SHARE = 0.2

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from alert_ros.arrays import Array
 from alert_ros.errors import AlertError
-from alert_ros.evaluation import DEFAULT_COST
+from alert_ros.metrics import DEFAULT_COST
 
 
 class Curve(NamedTuple):

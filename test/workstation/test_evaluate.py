@@ -1,0 +1,125 @@
+import json
+import os
+import shutil
+
+import numpy as np
+import pytest
+from kit import BLACK, dimmed, refusal, run, save, scene
+from station import drive, ids, write_bag
+
+from alert_ros import load_model
+
+
+def evaluate(folder, *arguments):
+    run("evaluate", *arguments, "-o", folder / "report.html")
+    return json.loads((folder / "report.json").read_text())
+
+
+@pytest.fixture
+def unseen(shop, trained):
+    return [shop / "other/images", "--model", trained, "--segmenter", shop / "segmenter.onnx"]
+
+
+def test_without_a_segmenter(tmp_path, bag):
+    figures = evaluate(tmp_path, bag)
+    rows = run("score", bag).rows
+    assert figures["share_kept"] == np.mean([row["passed"] == "1" for row in rows])
+    assert figures["longest_gap"] == pytest.approx(0.28)
+    assert figures["actions"]["forced"] == 2 and "quality" not in figures
+
+
+def test_with_masks(tmp_path, shop, unseen):
+    figures = evaluate(
+        tmp_path, *unseen, "--masks", shop / "other/masks", "--threshold", 0.6, "--good-enough", 0.6
+    )
+    quality = figures["quality"]
+    assert figures["verdict"].startswith("The gate helps") and figures["warnings"] == []
+    assert quality["kept"] > quality["all"] > quality["dropped"]
+    assert set(quality["gain"]) == {"gate", "entropy", "combined"}
+    assert 0.5 < quality["gain"]["gate"]["low"] < quality["gain"]["gate"]["value"]
+    assert quality["pays_for_costs"][0] < 0.5 < quality["pays_for_costs"][1]
+    assert figures["cpu"]["segmenter_calls_avoided"] == figures["actions"]["drop"] > 0
+
+
+def test_without_masks_it_is_not_called_accuracy(tmp_path, shop, bag):
+    figures = evaluate(tmp_path, bag, "--segmenter", shop / "segmenter.onnx")
+    assert figures["quality"]["name"] == "confident agreement"
+    assert "accuracy" not in json.dumps(figures)
+
+
+def test_training_frames_are_flagged(tmp_path, shop, trained):
+    (warning,) = evaluate(tmp_path, shop / "train/images", "--model", trained)["warnings"]
+    assert "trained on 24 of these frames" in warning
+
+
+def test_recorded_masks_and_the_price_of_dropping(tmp_path):
+    frames, truth = list(drive()), [ids(scene(index % 5)) for index in range(50)]
+    bag = write_bag(
+        tmp_path / "bag", {"/image": frames, "/mask": map(ids, frames), "/truth": truth}
+    )
+    topics = ["--mask-topic", "/mask", "--truth-topic", "/truth"]
+    figures = evaluate(tmp_path, bag, *topics, "--segmenter-rate", 25, "--deadline", 0.2)
+    assert figures["quality"]["all"] == pytest.approx(
+        np.mean([ids(f) == t for f, t in zip(frames, truth)])
+    )
+    assert [figures["mask_age"][stack]["missed_deadlines"] for stack in ("ungated", "gated")] == [
+        0,
+        2,
+    ]
+    assert "past the deadline" in figures["warnings"][0]
+    assert "need the truth" in refusal(
+        "evaluate", bag, *topics[:2], "--topic", "/image", "-o", tmp_path / "r.html"
+    )
+
+
+def test_tuning(tmp_path, shop, trained, unseen):
+    def tuned(*arguments):
+        run("tune", *arguments, "-o", tmp_path / "tuned.npz")
+        return load_model(tmp_path / "tuned.npz")
+
+    half = tuned(*unseen[:3], "--keep", 0.5)
+    assert half.score(scene()) == load_model(trained).score(scene())
+    assert evaluate(tmp_path, unseen[0], "--model", tmp_path / "tuned.npz")["share_kept"] == 0.5
+    labelled = [*unseen, "--masks", shop / "other/masks"]
+    threshold = tuned(*labelled, "--accuracy", 0.8).threshold
+    assert evaluate(tmp_path, *labelled, "--threshold", threshold)["quality"]["kept"] > 0.8
+    cheap, dear = (
+        tuned("--model", trained, "--good-enough", 0.7, "--cost", c).threshold for c in (0.1, 5)
+    )
+    assert cheap < dear
+    assert "out of reach" in refusal("tune", "--model", trained, "--accuracy", 0.999)
+    assert "was trained on" in refusal(
+        "tune", shop / "train/images", "--model", trained, "--keep", 0.5
+    )
+    assert "also an input" in refusal("tune", "--model", trained, "--keep", 0.5, "-o", trained)
+
+
+def test_the_report_in_a_browser(tmp_path, shop):
+    webdriver = pytest.importorskip("selenium.webdriver")
+    if not (shutil.which("chromium") and shutil.which("chromedriver")):
+        pytest.skip("needs chromium and chromedriver")
+    name = "<img src=x onerror=alert(1)>.png"
+    save(tmp_path / "frames" / name, BLACK)
+    for index in range(12):
+        save(tmp_path / f"frames/{index}.png", dimmed(scene(index), 1 - index / 15))
+    figures = evaluate(tmp_path, tmp_path / "frames", "--segmenter", shop / "segmenter.onnx")
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium")
+    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
+    for flag in [
+        *flags.split(),
+        "--disable-component-update",
+        *["--no-sandbox"] * (os.geteuid() == 0),
+    ]:
+        options.add_argument(flag)
+    with webdriver.Chrome(
+        options, webdriver.ChromeService(shutil.which("chromedriver"))
+    ) as browser:
+        browser.get((tmp_path / "report.html").as_uri())
+        assert browser.find_element("id", "verdict").text == figures["verdict"]
+        assert name in browser.find_element("tag name", "body").text
+        images = browser.execute_script(
+            "return [...document.images].map(i => [i.src, i.naturalWidth])"
+        )
+        assert len(images) == 15 and all(src.startswith("data:") and width for src, width in images)
+        assert browser.get_log("browser") == []

@@ -1,0 +1,108 @@
+"""On other people's frames and bags."""
+
+import csv
+
+import cv2
+import numpy as np
+import pytest
+from kit import refusal, run
+
+from alert_ros import load_model
+from alert_ros.frames.folder import read_picture
+from alert_ros.metrics.curves import gain
+from alert_ros.segmenters.opening import open_segmenter
+from alert_ros.training.quality import Yardstick
+
+
+def truth(folder, part):
+    with (folder / "truth.csv").open() as file:
+        return {row["image"]: row for row in csv.DictReader(file) if row["folder"] == part}
+
+
+@pytest.mark.parametrize("name", ["camvid", "idd"])
+def test_our_accuracy_agrees_with_the_reference(data, name):
+    segment = open_segmenter(str(data / name / "segmenter.onnx"))
+    for part in ("images", "faulted"):
+        for image, row in truth(data / name, part).items():
+            found = segment(read_picture(data / name / "test" / part / image).bgr())
+            mask = read_picture(
+                (data / name / "test/masks" / image).with_suffix(".png")
+            ).class_ids()
+            accuracy = Yardstick().against_truth(found, mask).quality
+            assert accuracy == pytest.approx(float(row["pixel_accuracy"]), abs=0.005)
+            assert found.entropy.mean() == pytest.approx(float(row["entropy"]), abs=0.005)
+
+
+def test_a_gate_trained_on_camvid_ranks_and_holds_across_sizes(data, tmp_path):
+    folder, output = data / "camvid", tmp_path / "gate.npz"
+    arguments = ["--segmenter", folder / "segmenter.onnx", "--masks", folder / "train/masks"]
+    run("train", folder / "train/images", *arguments, "-o", output)
+    for part, least in (("images", 0.4), ("faulted", 0.75)):
+        rows, known = (
+            run("score", folder / "test" / part, "--model", output).rows,
+            truth(folder, part),
+        )
+        scores = [float(row["score"]) for row in rows]
+        assert gain(scores, [float(known[row["frame"]]["pixel_accuracy"]) for row in rows]) > least
+        assert len(set(scores)) == len(scores)
+    model = load_model(output)
+    for path in sorted((folder / "test/images").rglob("*.jpg"))[::8]:
+        image = cv2.imread(str(path))
+        scores = [model.score(cv2.resize(image, size)) for size in ((640, 480), (1920, 1080))]
+        scores.append(model.score(cv2.resize(image, (320, 240), interpolation=cv2.INTER_AREA)))
+        assert np.ptp(scores) < 0.03
+
+
+def test_causes_and_search_on_unseen_kinds_of_damage(data):
+    folder = data / "idd/test/faulted"
+    faults = {
+        image: row["fault"].split("-") for image, row in truth(data / "idd", "faulted").items()
+    }
+    dropped = [row for row in run("score", folder).rows if row["action"] == "drop"]
+    for cause, word in (("noisy", "noise"), ("blurred", "blur"), ("foggy", "fog")):
+        named = [
+            r["cause"]
+            for r in dropped
+            if word in faults[r["frame"]][0] and int(faults[r["frame"]][1]) >= 3
+        ]
+        assert named.count(cause) >= 0.8 * len(named) > 0, (cause, named)
+        if cause != "foggy":
+            hits = run("search", folder, cause, "--top", 20).rows
+            assert sum(word in faults[hit["frame"]][0] for hit in hits) >= 16
+
+
+@pytest.mark.parametrize(
+    ("name", "topic", "frames"),
+    [
+        ("fiducials/aruco_images.bag", "", 1),
+        ("robologs/tiny.bag", "/dvs/image_raw", 4),
+        ("robologs/tiny.mcap", "/dvs1/image_raw", 3),
+        ("ros2bag_tools/images.bag", "", 3),
+    ],
+)
+def test_other_peoples_bags_are_read_and_filtered(data, tmp_path, name, topic, frames):
+    arguments = [data / "bags" / name, "--topic", topic]
+    scores = [row["score"] for row in run("score", *arguments).rows]
+    assert len(scores) == frames and "nan" not in scores
+    run("filter", *arguments, "--threshold", 0, "-o", tmp_path / "out.bag")
+    assert [
+        row["score"] for row in run("score", tmp_path / "out.bag", *arguments[1:]).rows
+    ] == scores
+
+
+@pytest.mark.parametrize(
+    "name", ["ctu_vras/raw.bag", "ctu_vras/compressed.bag", "ros_numpy/test.bag"]
+)
+def test_every_listed_camera_can_be_read(data, name):
+    listed = refusal("score", data / "bags" / name).split("--topic: ")[1].strip().split(", ")
+    assert len(listed) > 1
+    for topic in listed:
+        assert 0 < float(run("score", data / "bags" / name, "--topic", topic).rows[0]["score"]) < 1
+
+
+def test_bags_without_a_usable_frame_are_refused(data):
+    assert "is depth" in refusal("score", data / "bags/ctu_vras/compressedDepth.bag")
+    broken = data / "bags/rosbags_rs/test_bag_mcap"
+    listed = refusal("score", broken).split("--topic: ")[1].strip().split(", ")
+    causes = " ".join(refusal("score", broken, "--topic", topic) for topic in listed)
+    assert "bytes" in causes and "JPEG" in causes

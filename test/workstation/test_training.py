@@ -1,0 +1,217 @@
+import shutil
+
+import numpy as np
+import pytest
+from kit import dimmed, refusal, run, save, scene
+from PIL import Image
+from station import drive, ids, write_bag, write_data_set, write_onnx
+
+from alert_ros import load_model
+from alert_ros.frames.folder import read_picture
+from alert_ros.metrics.curves import best_threshold
+from alert_ros.metrics.operating_point import mix_weights
+from alert_ros.training.faults import FAULTS, apply_faults, is_grey
+
+UNSEEN = scene(500, (96, 72))
+COUNTING = """
+import numpy as np, station
+def segment(bgr):
+    with open({log!r}, "a") as log:
+        log.write(".")
+    return station.logits(bgr) * float(open({weights!r}).read())
+"""
+
+
+def ranks_dimness(model, picture=UNSEEN):
+    return model.score(picture) > model.threshold > model.score(dimmed(picture, 0.1))
+
+
+def test_a_trained_gate_predicts_accuracy(trained):
+    model = load_model(trained)
+    assert model.meaning == "pixel accuracy" and ranks_dimness(model)
+    dim = dimmed(UNSEEN, 0.6)
+    assert model.score(dim) == pytest.approx(np.mean(ids(dim) == ids(UNSEEN)), abs=0.15)
+    assert "would drop" in run("info", trained).out
+
+
+def test_the_threshold_follows_the_rule(trained):
+    model = load_model(trained)
+    held = model.held_out
+    assert np.mean(held.quality[~held.faulted] >= model.good_enough) == pytest.approx(0.9, abs=0.05)
+    weight = mix_weights(held.faulted)
+    assert weight[held.faulted].sum() / weight.sum() == pytest.approx(0.2)
+    best = best_threshold(held.score, held.quality >= model.good_enough, 0.5, weight)
+    assert model.threshold == max(best, 0)
+
+
+def test_a_seed_repeats_on_any_number_of_cores(training, trained, tmp_path):
+    run(
+        *training,
+        "-o",
+        tmp_path / "again.npz",
+        "-j",
+        1,
+        "--no-cache",
+        "--good-enough",
+        0.9,
+        "--cost",
+        3,
+    )
+    again, first = load_model(tmp_path / "again.npz"), load_model(trained)
+    assert again.score(UNSEEN) == first.score(UNSEEN)
+    assert again.good_enough == 0.9 and again.threshold > first.threshold
+
+
+@pytest.mark.parametrize(
+    ("function", "meaning"), [("logits", "confident agreement"), ("ids", "stability")]
+)
+def test_training_without_masks(shop, tmp_path, function, meaning):
+    arguments = ["--segmenter", f"station:{function}", "-j", 1, "-o", tmp_path / "gate.npz"]
+    summary = run("train", shop / "train/images", *arguments).out
+    model = load_model(tmp_path / "gate.npz")
+    assert model.meaning == meaning and "accuracy" not in summary
+    assert model.score(UNSEEN) > model.score(
+        apply_faults(UNSEEN, {"noise": 1}, np.random.default_rng(0))
+    )
+    assert np.mean(model.held_out.score[~model.held_out.faulted] < model.threshold) < 0.15
+
+
+def test_a_mono_camera_with_the_papers_features(shop, tmp_path):
+    write_data_set(tmp_path, drives=3, frames=4, grey=True)
+    arguments = ["--segmenter", shop / "segmenter.onnx", "--masks", tmp_path / "masks"]
+    for features in ("network", "paper"):
+        run(
+            "train",
+            tmp_path / "images",
+            *arguments,
+            "--features",
+            features,
+            "-o",
+            tmp_path / "m.npz",
+        )
+        model = load_model(tmp_path / "m.npz")
+        assert model.score(UNSEEN[..., 1]) > model.score(dimmed(UNSEEN[..., 1], 0.1)) + 0.1
+    assert len(model.head.kernels) == 9
+
+
+def test_a_gate_no_better_than_chance_passes_everything(shop, tmp_path):
+    """Each drive has its own accuracy, which only a split that leaks could predict."""
+    (tmp_path / "blind.py").write_text("def segment(bgr):\n    return bgr[..., 0] * 0\n")
+    for index, share in enumerate(np.random.RandomState(1).uniform(0.1, 0.9, 8)):
+        for copy in range(3):
+            save(tmp_path / f"images/{index}/{copy}.png", np.roll(scene(index, (96, 72)), copy, 1))
+            mask = np.random.RandomState(copy).rand(72, 96) < share
+            save(tmp_path / f"masks/{index}/{copy}.png", mask.astype("u1"))
+    arguments = ["--segmenter", f"{tmp_path}/blind.py:segment", "--masks", tmp_path / "masks"]
+    assert (
+        "no better than chance"
+        in run("train", tmp_path / "images", *arguments, "-o", tmp_path / "m.npz").out
+    )
+    assert load_model(tmp_path / "m.npz").threshold == 0
+
+
+def test_the_cache_resumes_and_is_never_stale(tmp_path):
+    write_data_set(tmp_path, drives=3, frames=2)
+    log, weights = tmp_path / "calls", tmp_path / "weights"
+    (tmp_path / "counting.py").write_text(COUNTING.format(log=str(log), weights=str(weights)))
+
+    def train():
+        log.write_text("")
+        arguments = ["--segmenter", f"{tmp_path}/counting:segment", "--masks", tmp_path / "masks"]
+        run("train", tmp_path / "images", *arguments, "-j", 1, "-o", tmp_path / "m.npz")
+        return len(log.read_text()), load_model(tmp_path / "m.npz").held_out.quality[0]
+
+    weights.write_text("1")
+    calls, quality = train()
+    assert train() == (6, quality) and calls > 100
+    save(tmp_path / "masks/drive0/0.png", np.ones((72, 96), "u1"))
+    assert train()[1] < quality
+    save(tmp_path / "images/drive0/0.png", UNSEEN)
+    assert 6 < train()[0] <= 6 + calls / 6
+    weights.write_text("2")
+    assert train()[0] > 100
+
+
+def test_a_long_bag_is_sampled_and_cut_into_blocks(shop, tmp_path):
+    bag = write_bag(tmp_path / "bag", {"/image": list(drive(120, (96, 72)))})
+    run(
+        "train",
+        bag,
+        "--segmenter",
+        shop / "segmenter.onnx",
+        "--max-frames",
+        12,
+        "-o",
+        tmp_path / "m.npz",
+    )
+    about = load_model(tmp_path / "m.npz").provenance
+    assert (about["frames"], about["groups"]) == (12, 6)
+
+
+def test_bad_frames_are_skipped_and_counted(shop, tmp_path):
+    shutil.copytree(shop / "train", tmp_path / "set")
+    (tmp_path / "set/images/drive0/0.png").write_bytes(b"nonsense")
+    (tmp_path / "set/masks/drive0/1.png").unlink()
+    save(tmp_path / "set/masks/drive0/2.png", np.zeros((5, 5), "u1"))
+    arguments = ["--segmenter", shop / "segmenter.onnx", "--masks", tmp_path / "set/masks"]
+    warning = run("train", tmp_path / "set/images", *arguments, "-o", tmp_path / "m.npz").err
+    assert all(words in warning for words in ("3 of 24", "1 corrupt", "1 no_mask", "1 bad_mask"))
+
+
+@pytest.mark.parametrize(
+    ("mask", "words"),
+    [
+        (np.zeros((5, 5), "u1"), "0.png is 5x5, but the image is 96x72"),
+        (scene(0, (96, 72)), "a colour image"),
+        (np.full((72, 96), 7, "u1"), "the id 7, but the segmenter has 3 classes"),
+        (np.eye(72, 96, dtype="u1") * 255, "no id but 0 and 255"),
+    ],
+)
+def test_masks_that_cannot_be_right(training, shop, tmp_path, mask, words):
+    for image in (shop / "train/images").rglob("*.png"):
+        save(tmp_path / image.relative_to(shop / "train/images"), mask)
+    assert words in refusal(*training, "--masks", tmp_path, "-o", tmp_path / "m.npz")
+
+
+def test_bad_input_gets_one_line(training, shop, tmp_path):
+    output = ["-o", tmp_path / "m.npz"]
+    (tmp_path / "empty").mkdir()
+    (tmp_path / "text.onnx").write_text("hello")
+    classifier = write_onnx(tmp_path / "classifier.onnx", output="labels")
+    assert "empty: holds no images" in refusal("train", tmp_path / "empty", *training[2:], *output)
+    assert "empty: holds no masks" in refusal(*training, "--masks", tmp_path / "empty", *output)
+    assert "is missing" in refusal(*training, "--masks", shop / "train/masks/drive0", *output)
+    assert "text.onnx: is not an ONNX" in refusal(
+        *training, "--segmenter", tmp_path / "text.onnx", *output
+    )
+    assert "classifier.onnx: is no segmenter" in refusal(
+        *training, "--segmenter", classifier, *output
+    )
+    assert "cannot be imported" in refusal(*training, "--segmenter", "absent:f", *output)
+    assert "needs --segmenter" in refusal(*training[:2], *output)
+    assert "only 1 usable" in refusal(
+        "train", shop / "train/images/drive0/0.png", *training[2:4], *output
+    )
+    assert "also an input" in refusal(*training, "-o", shop / "segmenter.onnx")
+    assert not (tmp_path / "m.npz").exists()
+
+
+def test_a_palette_mask_gives_its_ids(tmp_path):
+    mask = Image.fromarray(ids(UNSEEN))
+    mask.putpalette([200, 0, 0, 0, 200, 0, 0, 0, 200])
+    mask.save(tmp_path / "mask.png")
+    assert np.array_equal(read_picture(tmp_path / "mask.png").class_ids(), ids(UNSEEN))
+
+
+@pytest.mark.parametrize("kind", FAULTS)
+def test_each_fault_grows_with_severity_and_keeps_mono_mono(kind):
+    def damage(image, severity, seed=0):
+        return apply_faults(image, {kind: severity}, np.random.default_rng(seed))
+
+    mild, severe = (
+        np.mean([np.abs(damage(scene(), s, i) - 1.0 * scene()) for i in range(4)])
+        for s in (0.1, 0.9)
+    )
+    assert 0 < mild < severe
+    assert is_grey(damage(scene()[..., [0, 0, 0]], 0.5))
+    assert damage(scene()[:2, :3], 1).shape == (2, 3, 3)
