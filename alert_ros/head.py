@@ -24,18 +24,18 @@ class Kernel:
     weights: Array
 
     def project(self, vectors: Array) -> Array:
-        return (vectors[..., self._part] - self.centre) @ self.projection
+        return (vectors[..., self._part] - self.centre).dot(self.projection)
 
     def similarities(self, vectors: Array) -> Array:
         """Of one vector, or of each row, to each landmark."""
         points = self.project(vectors)
-        exponent = points @ self._doubled
+        exponent = points.dot(self._doubled)
         exponent -= self._squares
         exponent -= (points * points).sum(axis=-1, keepdims=True)
         return np.exp(exponent, out=exponent)
 
     def __call__(self, vectors: Array) -> Array:
-        return self.similarities(vectors) @ self.weights
+        return self.similarities(vectors).dot(self.weights)
 
     @cached_property
     def _part(self) -> slice:
@@ -63,28 +63,32 @@ class CellNetwork:
     context: Array  # values x units
     layers: list[Array]
     biases: list[Array]
-    last: Array
-    scaling: Array  # the output's bias; then the gain and offset of its log
+    scaling: Array  # the gain and offset of the output's log
 
     def trouble(self, description: Description) -> float:
         """The mean over the cells."""
         assert description.cells is not None
-        hidden = (description.cells.T.take(self.neighbours, axis=0) @ self.first).sum(axis=0)
-        hidden += self.places
-        hidden += description.vector[-len(self.context) :] @ self.context
-        for layer, bias in zip(self.layers, self.biases):
-            hidden = np.maximum(hidden, 0, out=hidden) @ layer
+        # At these sizes a call costs more than its arithmetic: `dot` is cheaper than `@`, and a
+        # whole array cheaper than broadcasting.
+        own, above, below = description.cells.T.take(self.neighbours, axis=0) @ self.first
+        hidden = own + above + below + self.places
+        hidden += description.vector[-len(self.context) :].dot(self.context)
+        for layer, bias, zeros in self._steps:
+            hidden = np.maximum(hidden, zeros, out=hidden).dot(layer)
             hidden += bias
-        total = (np.maximum(hidden, 0, out=hidden) @ self.last).sum()
-        return float(total) / len(hidden) + self._scaling[0]
+        return float(hidden.sum()) / len(hidden)
 
     def __call__(self, description: Description) -> float:
-        _, gain, offset = self._scaling
+        gain, offset = self.scaling.tolist()
         return gain * ease(self.trouble(description)) + offset
 
     @cached_property
-    def _scaling(self) -> list[float]:
-        return self.scaling.tolist()
+    def _steps(self) -> list[tuple[Array, Array, Array]]:
+        cells = len(self.places)
+        return [
+            (layer, np.tile(bias, (cells, 1)), np.zeros((cells, len(layer)), np.float32))
+            for layer, bias in zip(self.layers, self.biases)
+        ]
 
 
 def ease(trouble: float) -> float:
@@ -103,8 +107,8 @@ class Novelty:
     whitening: Array  # scaled so that those frames lie within a distance of 1
 
     def __call__(self, vector: Array) -> float:
-        offset = (vector - self.centre) @ self.whitening
-        return math.log(max(float(offset @ offset), 1.0))
+        offset = (vector - self.centre).dot(self.whitening)
+        return math.log(max(float(offset.dot(offset)), 1.0))
 
 
 @dataclass

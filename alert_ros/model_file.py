@@ -32,10 +32,10 @@ _PARTS = ("head", "calibration", "attributes", "held_out", "trained_on")
 
 def probe_picture() -> Array:
     """A fixed picture with edges, ramps and texture, made with integers alone."""
-    y, x, channel = np.ogrid[:300, :400, :3]
-    tiles = (x // 50 * 7 + y // 43 * 11 + channel * 3) % 9 * 14
-    texture = (x * x // 9 + y * y // 7 + x * y // 13) % 32
-    return (30 + tiles + texture + (300 - y) // 6).astype(np.uint8)
+    y, x = np.ogrid[:300, :400]
+    tiles = x // 50 * 7 + y // 43 * 11
+    texture = 30 + (x * x // 9 + y * y // 7 + x * y // 13) % 32 + (300 - y) // 6
+    return np.dstack([((tiles + 3 * c) % 9 * 14 + texture).astype(np.uint8) for c in range(3)])
 
 
 def _probe(model: Model) -> dict[str, float]:
@@ -111,14 +111,17 @@ def _checked_model(arrays: dict[str, Array]) -> Model:
         raise AlertError("not an alert_ros model")
     if (version := metadata["format_version"]) > FORMAT_VERSION:
         raise AlertError(f"has the newer format {version}; upgrade alert_ros to read it")
-    if not all(np.isfinite(array).all() for array in arrays.values()):
+    if not all(
+        array.dtype.kind in "biuf" and np.isfinite(array).all() for array in arrays.values()
+    ):
         raise ValueError("it holds numbers that are not finite")
     model = _assemble(metadata, arrays)
     if (version := metadata["feature_version"]) != model.features.version:
         raise AlertError(f"needs version {version} of its features; upgrade alert_ros to read it")
     if not 0 <= model.threshold <= 1:
         raise ValueError(f"its threshold is {model.threshold}")
-    with np.errstate(all="ignore"):
+    _check_records(model)
+    with np.errstate(all="raise", under="ignore"):
         probe = _probe(model)
     for name, value in probe.items():
         if not abs(value - metadata["probe"][name]) <= PROBE_TOLERANCE:
@@ -127,6 +130,18 @@ def _checked_model(arrays: dict[str, Array]) -> Model:
                 f"{metadata['probe'][name]:.4f}); train it again with this machine's OpenCV"
             )
     return model
+
+
+def _check_records(model: Model) -> None:
+    """The parts that the probe does not exercise."""
+    if (held := model.held_out) is not None:
+        shapes = {column.shape for column in vars(held).values()}
+        if shapes != {(held.score.size,)} or held.faulted.dtype != bool or held.faulted.all():
+            raise ValueError("its held-out predictions do not fit together")
+    if model.trained_on is not None and model.trained_on.ndim != 1:
+        raise ValueError("its fingerprints are no list")
+    if (np.diff(model.calibration.raw) <= 0).any():
+        raise ValueError("its calibration does not rise")
 
 
 def _assemble(metadata: Mapping[str, Any], arrays: Mapping[str, Array]) -> Model:

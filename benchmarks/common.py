@@ -13,7 +13,11 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
+import cv2
 import psutil
+
+from alert_ros.arrays import Array
+from alert_ros.demo import scene
 
 COMMAND = [sys.executable, "-m", "alert_ros"]
 
@@ -69,3 +73,7 @@ def keep_ros_private() -> None:
     os.environ.update(
         ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ROS_DOMAIN_ID=str(30 + os.getpid() % 70)
     )
+
+
+def photograph(size: tuple[int, int]) -> Array:
+    return cv2.resize(scene.photograph(), size, interpolation=cv2.INTER_CUBIC)

@@ -46,9 +46,9 @@ FOLDERS = {
 VIEWS = {"camvid": 8, "idd": 4, "york": 20, "lnsim": 3}
 # These erase detail. The road segmenters mind that little, since they can guess a road's layout
 # without it, but most others cannot; so their harm has a floor that grows with their severity.
-DESTRUCTIVE = ("defocus", "motion_blur", "overexposure")
+DESTRUCTIVE = ("defocus", "motion_blur", "overexposure", "fog")
 GOOD_ENOUGH = 0.7
-THRESHOLD = 0.68
+THRESHOLD = 0.67
 
 
 def severities(faults: dict[str, float]) -> list[float]:
@@ -109,7 +109,7 @@ def samples_of(folder: Path, views: int, harm: HistGradientBoostingRegressor) ->
 
     def with_target(sample: Sample, share: float) -> Sample:
         worst = max(sample.faults.get(kind, 0) for kind in DESTRUCTIVE)
-        share = float(np.clip(share, 0.75 * worst**1.5, 1)) if sample.faults else 0.0
+        share = float(np.clip(share, 0.8 * worst, 1)) if sample.faults else 0.0
         trouble = np.tile(np.array([share, 0], np.float32), (GRID[0] * GRID[1], 1))
         return sample._replace(quality=1 - share, trouble=trouble)
 
@@ -136,6 +136,10 @@ def ruin(bgr: Array, rng: np.random.Generator) -> dict[str, Array]:
         "blown out": cv2.convertScaleAbs(bgr, alpha=rng.uniform(4, 8), beta=rng.uniform(60, 160)),
         "covered": covered,
         "blurred": cv2.GaussianBlur(bgr, (0, 0), bgr.shape[1] * rng.uniform(0.012, 0.03)),
+        "smeared": cv2.blur(bgr, (round(bgr.shape[1] * rng.uniform(0.06, 0.12)), 1)),
+        "veiled": cv2.convertScaleAbs(
+            bgr, alpha=rng.uniform(0.1, 0.25), beta=rng.uniform(100, 180)
+        ),
     }
 
 

@@ -74,7 +74,7 @@ class Rig(ExitStack):
     def process(self, verb, *remaps, **parameters):
         command = [*COMMAND, verb, *self.ros_arguments(*remaps, **parameters)]
         process = self.enter_context(subprocess.Popen(command, stderr=subprocess.PIPE, text=True))
-        self.callback(process.kill)
+        self.callback(process.terminate)
         return process
 
     def until(self, condition, seconds=20):

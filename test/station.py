@@ -34,7 +34,7 @@ def write_data_set(folder, drives=4, frames=6, first_seed=0, grey=False):
 
 
 def write_onnx(path, nhwc=False, size=(96, 72), output="logits", mean=0.0, std=1.0, kind="f4"):
-    """The same segmenter in any of the usual forms of export. It reads green; red must not count."""
+    """The same segmenter in any of the usual forms of export. It reads the green channel."""
     weights = np.zeros((3, 3, 1, 1), "f4")
     weights[:, 1, 0, 0] = 120 * CENTRES * std / (255 if kind == "u1" else 1)
     bias = (120 * CENTRES * mean - 60 * CENTRES**2).astype("f4")

@@ -8,7 +8,6 @@ from collections import Counter
 from contextlib import ExitStack
 from itertools import islice, repeat
 from pathlib import Path
-from statistics import fmean
 
 from alert_ros import load_model
 from alert_ros.cli import options as shared
@@ -31,6 +30,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
+    from statistics import fmean
+
     from alert_ros.demo import scene, segmenter
     from alert_ros.frames.opening import open_source
     from alert_ros.nodes.demo import RATE, DemoStack

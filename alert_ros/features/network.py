@@ -17,7 +17,7 @@ GRID = (8, 6)
 CHANNELS = 80
 BANDS = 3
 DETAILS = 4
-_MEAN_BGR = np.array([104, 116, 124], np.float32).reshape(1, 3, 1, 1)
+_MEAN_BGR = np.tile(np.array([104, 116, 124], np.float32)[:, None, None], (1, 1, *INPUT_SIZE[::-1]))
 _BAND_CELLS = GRID[0] * GRID[1] // BANDS
 _BAND_MEAN = np.full(_BAND_CELLS, 1 / _BAND_CELLS, np.float32)
 
@@ -38,7 +38,7 @@ class NetworkFeatures(FeatureSet):
         planes -= _MEAN_BGR
         cells = self._run(planes).reshape(CHANNELS, -1)
         vector = np.empty(self.blocks[0], np.float32)
-        vector[:-DETAILS] = cells.reshape(-1, _BAND_CELLS) @ _BAND_MEAN
+        vector[:-DETAILS] = cells.reshape(-1, _BAND_CELLS).dot(_BAND_MEAN)
         vector[-DETAILS:] = _details(thumbnail)
         return Description(vector, cells)
 

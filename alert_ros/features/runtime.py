@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from importlib.util import find_spec
 from threading import Lock
@@ -19,6 +20,8 @@ def runtime_name() -> str:
 
 def onnx_session(model: str | bytes) -> Any:
     """A quiet session on one thread: more would spin beside the robot's other nodes."""
+    # Recent builds report usage to Microsoft unless this is set before they load.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
 
     options = onnxruntime.SessionOptions()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import hashlib
+import zlib
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
@@ -93,7 +93,7 @@ class Unreadable(Picture):
 
 def fingerprint(thumbnail: Array) -> int:
     """64 bits that tell whether two frames have the same pixels."""
-    return int.from_bytes(hashlib.sha256(thumbnail[::8].tobytes()).digest()[:8], "little")
+    return zlib.crc32(thumbnail[::8].tobytes()) << 32 | zlib.crc32(thumbnail[4::8].tobytes())
 
 
 def check_size(width: int, height: int) -> None:

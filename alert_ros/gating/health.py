@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter, deque
 from contextlib import suppress
-from statistics import median
 from typing import Any, NamedTuple
 
 from alert_ros.errors import FrameError
@@ -114,7 +113,7 @@ class Health:
         return {
             "input rate (Hz)": f"{(self.counts['received'] - before['received']) / seconds:.1f}",
             "output rate (Hz)": f"{(self.counts['passed'] - before['passed']) / seconds:.1f}",
-            "latency (ms)": f"{median(self._latencies or [0]) / 1e6:.2f}",
+            "latency (ms)": f"{sum(self._latencies) / max(len(self._latencies), 1) / 1e6:.2f}",
             "threshold": f"{self._policy.threshold:.4f}",
             **{name: str(self.counts[name]) for name in totals},
             **{f"unscored: {kind}": str(count) for kind, count in self._errors.items()},

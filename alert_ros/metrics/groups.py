@@ -11,8 +11,8 @@ from scipy.special import stdtrit
 
 from alert_ros.arrays import Array
 
-_FEWEST_GROUPS = 3
-_BLOCKS = 6
+FOLDS = 5
+_SHORTEST_BLOCK = 12
 _JACKKNIFE_PARTS = 30
 
 
@@ -23,19 +23,24 @@ class Estimate(NamedTuple):
 
 
 def number_groups(labels: ArrayLike) -> Array:
-    """A group number for each frame, from its label; too few groups are cut into blocks of time."""
-    names, group = np.unique(np.asarray(labels), return_inverse=True)
-    if len(names) >= _FEWEST_GROUPS:
+    """A group number for each frame, from its label. Few groups are cut into blocks of time.
+
+    Holding out one of three drives would take a third of all conditions from the fit, and so tell
+    little about the model that has seen them all.
+    """
+    _, group, sizes = np.unique(np.asarray(labels), return_inverse=True, return_counts=True)
+    if len(sizes) >= FOLDS:
         return group
-    blocks = _BLOCKS // len(names)
+    # With only one or two groups, even short blocks are better than no validation.
+    shortest = _SHORTEST_BLOCK if len(sizes) > 2 else 1
     numbers = np.empty(len(group), int)
-    for index in range(len(names)):
-        members = np.flatnonzero(group == index)
-        numbers[members] = index * blocks + np.arange(len(members)) * blocks // len(members)
+    for index, size in enumerate(sizes):
+        blocks = np.clip(size // shortest, 1, FOLDS)
+        numbers[group == index] = index * FOLDS + np.arange(size) * blocks // size
     return np.unique(numbers, return_inverse=True)[1]
 
 
-def splits(group: Array, folds: int = 5) -> Iterator[tuple[Array, Array]]:
+def splits(group: Array, folds: int = FOLDS) -> Iterator[tuple[Array, Array]]:
     """Masks of the frames to fit on and to hold out. Folds are whole groups, alike in size."""
     _, index, sizes = np.unique(group, return_inverse=True, return_counts=True)
     loads, fold_of = np.zeros(min(folds, len(sizes))), np.empty(len(sizes), int)

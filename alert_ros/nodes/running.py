@@ -22,7 +22,6 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 def run_node(make_node: Callable[[], Node], ros_arguments: Sequence[str]) -> None:
     """Spin a node until SIGINT or SIGTERM."""
     cv2.setNumThreads(1)
-    _reuse_large_buffers()
     # rclpy's own handlers end the spin; Python's would also raise in the middle of a frame.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda *_: None)
@@ -32,6 +31,7 @@ def run_node(make_node: Callable[[], Node], ros_arguments: Sequence[str]) -> Non
         raise AlertError(f"bad ROS arguments: {one_line(error)}") from None
     try:
         node = make_node()
+        _reuse_large_buffers()
         try:
             rclpy.spin(node)
         finally:
@@ -70,6 +70,7 @@ def resolve(node: Node, topic: str) -> str:
 def _reuse_large_buffers() -> None:
     """By default glibc maps and unmaps each frame's memory, which costs more than scoring it."""
     if platform.libc_ver()[0] == "glibc":
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
-        mallopt(_M_TRIM_THRESHOLD, 64 * 2**20)
+        glibc = ctypes.CDLL(None)
+        glibc.malloc_trim(0)  # what loading left behind
+        glibc.mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
+        glibc.mallopt(_M_TRIM_THRESHOLD, 64 * 2**20)

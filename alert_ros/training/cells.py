@@ -14,6 +14,8 @@ from alert_ros.training.samples import Sample
 
 _LAYERS = (32, 32, 32)
 _EPOCHS = 8
+_ROWS_AT_ONCE = 10_000
+_FEWEST_ROWS_SEEN = 400_000
 _MOST_CELLS = 300_000
 _TROUBLE_WEIGHTS = np.array([4, 3], np.float32)  # of errors and entropy: about unit spread each
 
@@ -32,9 +34,12 @@ def fit_cells(samples: Sequence[Sample], weight: float, seed: int = 0) -> CellNe
     trouble = np.array([sample.trouble for sample in samples]) * _TROUBLE_WEIGHTS
     chosen = np.random.default_rng(seed).permutation(len(samples) * len(row))[:_MOST_CELLS]
     frame, cell = np.divmod(chosen, len(row))
-    around = cells[frame[:, None], neighbours.T[cell]].reshape(len(chosen), -1)
-    inputs = np.concatenate([around, places[cell], details[frame]], axis=1, dtype=np.float32)
-    del around
+    inputs = np.empty((len(chosen), 3 * cells.shape[2] + 2 + DETAILS), np.float32)
+    for start in range(0, len(chosen), _ROWS_AT_ONCE):  # or the copies would double the memory
+        rows_now = slice(start, start + _ROWS_AT_ONCE)
+        frames, these = frame[rows_now], cell[rows_now]
+        around = cells[frames[:, None], neighbours.T[these]].reshape(len(frames), -1)
+        inputs[rows_now] = np.hstack([around, places[these], details[frames]])
     centre, spread = inputs[:50_000].mean(axis=0), inputs[:50_000].std(axis=0) + 1e-3
     inputs -= centre
     inputs /= spread
@@ -45,7 +50,8 @@ def fit_cells(samples: Sequence[Sample], weight: float, seed: int = 0) -> CellNe
         batch_size=min(512, len(inputs)),
         random_state=np.random.RandomState(seed),
     )
-    for _ in range(_EPOCHS):  # few on purpose: more would learn the drives by heart
+    # Few on purpose: more would learn the drives by heart. A small set needs more to get anywhere.
+    for _ in range(max(_EPOCHS, _FEWEST_ROWS_SEEN // len(inputs))):
         network.partial_fit(inputs, trouble[frame, cell])
 
     # The standardisation, and the cells' fixed places, are folded into the first layer.
@@ -57,11 +63,10 @@ def fit_cells(samples: Sequence[Sample], weight: float, seed: int = 0) -> CellNe
         first=of_cells.reshape(3, -1, _LAYERS[0]),
         places=(places @ of_places + bias).astype(np.float32),
         context=of_details,
-        layers=network.coefs_[1:-1],
-        biases=network.intercepts_[1:-1],
-        last=network.coefs_[-1].sum(axis=1),
-        scaling=np.array([network.intercepts_[-1].sum(), 1.0, 0.0]),
+        layers=[*network.coefs_[1:-1], network.coefs_[-1].sum(axis=1, keepdims=True)],
+        biases=[*network.intercepts_[1:-1], network.intercepts_[-1].sum(keepdims=True)],
+        scaling=np.array([1.0, 0.0]),
     )
     eases = np.array([ease(fitted.trouble(sample.description)) for sample in samples])
     gain = weight / (eases.std() + 1e-3)
-    return replace(fitted, scaling=np.array([fitted.scaling[0], gain, -gain * eases.mean()]))
+    return replace(fitted, scaling=np.array([gain, -gain * eases.mean()]))

@@ -97,9 +97,12 @@ def _convolve(image: Array, kernel: Array) -> Array:
 
 
 def motion_blur(image: Array, severity: float, rng: Generator) -> Array:
-    length = 3 * 12**severity * _unit(image)
-    angle = rng.uniform(0, np.pi) + np.linspace(0, rng.normal(0, 0.8), 64)
-    path = np.cumsum([np.sin(angle), np.cos(angle)], axis=1) * length / 64
+    length = 3 * 16**severity * _unit(image)
+    if rng.random() < 0.5:  # a turn or a bump, which smears along the rows or the columns
+        angle = np.full(256, rng.choice([0, 0, np.pi / 2]))
+    else:
+        angle = rng.uniform(0, np.pi) + np.linspace(0, rng.normal(0, 0.8), 256)
+    path = np.cumsum([np.sin(angle), np.cos(angle)], axis=1) * length / 256
     centred = np.rint(path - path.mean(axis=1, keepdims=True)).astype(int)
     reach = int(np.abs(centred).max())
     kernel = np.zeros((2 * reach + 1, 2 * reach + 1))
@@ -232,7 +235,7 @@ def apply_faults(bgr: Array, severities: Mapping[str, float], rng: Generator) ->
 def draw_faults(rng: Generator) -> dict[str, float]:
     """One fault at a random severity, or a quarter of the time two."""
     # Exposure, blur, noise, fog and covering are the commonest, and each is a cause to be named.
-    common = ("underexposure", "overexposure", "defocus", "noise", "fog", "covering")
+    common = ("underexposure", "overexposure", "defocus", "motion_blur", "noise", "fog", "covering")
     odds = np.array([2.0 if kind in common else 1.0 for kind in FAULTS])
     count = 2 if rng.random() < 0.25 else 1
     chosen = rng.choice(list(FAULTS), count, replace=False, p=odds / odds.sum())

@@ -16,7 +16,7 @@ from alert_ros.frames.skips import Skips
 from alert_ros.frames.source import Frame
 from alert_ros.frames.table import Table
 from alert_ros.metrics.curves import combine, gain
-from alert_ros.metrics.groups import number_groups, splits
+from alert_ros.metrics.groups import FOLDS, number_groups, splits
 from alert_ros.metrics.operating_point import usual_good_enough
 from alert_ros.model import Model, Outcomes
 from alert_ros.model_file import read_model
@@ -65,7 +65,7 @@ def _fit(
     )
     raw = np.empty(len(rows))
     with threadpool_limits(1):
-        for fit, held in progress(splits(group), min(5, group.max() + 1), "fitting"):
+        for fit, held in progress(splits(group), min(FOLDS, group.max() + 1), "fitting"):
             raw[held] = estimator.fit(vectors[fit], quality[fit], group[fit]).head_.from_vectors(
                 vectors[held]
             )

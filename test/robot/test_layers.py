@@ -4,7 +4,7 @@ import ast
 import subprocess
 import sys
 
-from kit import ROOT
+from kit import COMMAND, ROOT
 
 # Each may import only from those before it.
 LAYERS = [
@@ -75,3 +75,9 @@ def test_the_robot_side_imports_nothing_from_the_workstation(rig):
 
 def test_help_loads_no_library():
     assert not loaded_by("import alert_ros.cli.main") & {"numpy", "cv2", *WORKSTATION, *ROS}
+
+
+def test_scoring_leaves_no_telemetry_behind(tmp_path):
+    environment = {"HOME": str(tmp_path), "PYTHONPATH": str(ROOT), "PYTHONDONTWRITEBYTECODE": "1"}
+    subprocess.run([*COMMAND, "info"], env=environment, check=True)
+    assert list(tmp_path.iterdir()) == []

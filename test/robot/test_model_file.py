@@ -21,7 +21,7 @@ def altered(path, change):
 
 
 def test_a_released_format_scores_as_it_did():
-    """The file was trained on the newest stack. Never regenerate it: add one for each new format."""
+    """Trained on the newest stack. Never make the file again: add one for each new format."""
     model = load_model(ROOT / "test/data/format_1.npz")
     pictures = [probe_picture()[::-1], probe_picture() // 8, probe_picture()[:90, :120], BLACK]
     expected = json.loads((ROOT / "test/data/format_1.json").read_text())

@@ -174,7 +174,8 @@ def test_losses_are_counted_by_sequence_or_else_by_stamp():
 @pytest.mark.parametrize(
     "bad",
     [{"threshold": 1.5}, {"threshold": float("nan")}, {"threshold": -0.5}, {"threshold": True},
-     {"max_gap": "1"}, {"bit_depth": 12.5}, {"image_transport": "theora"}, {"companion_topics": "/a"}],
+     {"max_gap": "1"}, {"bit_depth": 12.5}, {"image_transport": "theora"},
+     {"companion_topics": "/a"}],
 )  # fmt: skip
 def test_bad_settings_are_refused_by_name(bad):
     with pytest.raises(AlertError, match=next(iter(bad))):

@@ -92,7 +92,7 @@ def test_alerts_help_zero_shot_learning_when_failures_show_in_the_outputs():
     classes = rng.randint(0, 30, 2400)
     scores = 2.0 * signatures[classes] - 1 + rng.normal(0, 0.5, (2400, 10))
     scores[:, 9] = 0
-    # In unseen categories, a third of the images flip two predictors, and a third one gives it away.
+    # In unseen categories, some images flip two predictors, and a third one gives that away.
     flipped = (classes >= 10) & (rng.rand(2400) < 0.33)
     scores[flipped, :2] *= -3
     scores[classes >= 10, 2] = np.where(flipped, 0, scores[:, 2])[classes >= 10]

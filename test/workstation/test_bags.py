@@ -144,7 +144,10 @@ def test_filter_removes_dropped_frames_and_their_companions_only(tmp_path, stora
         "/depth": [BLACK[:4, :4, 0]] * 30,
         "/words": [str(index) for index in range(30)],
     }
-    source, output = write_bag(tmp_path / "in.bag", topics, storage, qos=[LATCHED]), tmp_path / name
+    source, output = (
+        write_bag(tmp_path / f"in_{name}".removesuffix(".mcap"), topics, storage, qos=[LATCHED]),
+        tmp_path / name,
+    )
     options = ["--topic", "/cam/image_raw", "--max-rate", 10]
     passed = [row["passed"] == "1" for row in run("score", source, *options).rows]
     run("filter", source, *options, "--companion-topics", "/depth", "-o", output)

@@ -21,7 +21,7 @@ def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(
 
         def kill_midway():
             for _ in range(6000):
-                if sum(len(worker.processing) for worker in cluster.scheduler.workers.values()) > 4:
+                if len(cluster.scheduler.tasks) > 4 and cluster.scheduler.n_tasks > 9:
                     victim.kill()
                     return killed.set()
                 time.sleep(0.005)

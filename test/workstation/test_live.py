@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 
+import cv2
 import pytest
 from kit import COMMAND, attempt, refusal, run
 from rig import stamp_of, values
@@ -44,18 +45,21 @@ def test_real_frames_through_three_processes(rig, data, monkeypatch):
     rig.process("gate", max_gap=0)
     rig.process("segmenter", "image_raw:=gated/image_raw", segmenter=data / "camvid/segmenter.onnx")
     decisions, masks = rig.listen(DiagnosticArray, "gate/decision"), rig.listen(Image, "mask")
-    gated = rig.listen(Image, "gated/image_raw", raw=True)
+    gated = rig.listen(Image, "gated/image_raw")
     rig.idle(1)  # the other ends of these links cannot be asked whether they have matched
-    sent = []
-    rig.node.create_subscription(Image, "image_raw", sent.append, 100, raw=True)
     rig.process("camera", source=folder, rate=8, loop="false")
     passed = [row["passed"] == "1" for row in offline]
-    rig.until(lambda: len(decisions) == len(sent) == len(offline) and len(masks) == sum(passed), 40)
+    rig.until(
+        lambda: len(decisions) == len(offline) and len(masks) == len(gated) == sum(passed), 40
+    )
     assert [values(each.status[0])["score"] for each in decisions] == [
         row["score"] for row in offline
     ]
     assert 0 < sum(passed) < len(passed)
-    assert gated == [frame for frame, kept in zip(sent, passed) if kept]
+    kept_frames = [
+        cv2.imread(str(folder / row["frame"])) for row in offline if row["passed"] == "1"
+    ]
+    assert [bytes(each.data) for each in gated] == [frame.tobytes() for frame in kept_frames]
     assert [each.header for each in masks] == [
         d.header for d, kept in zip(decisions, passed) if kept
     ]

@@ -16,8 +16,8 @@ PICTURE = scene(0, (96, 72))
 
 @pytest.mark.parametrize(
     "export",
-    [{}, {"nhwc": True}, {"size": None}, {"nhwc": True, "size": None, "kind": "u1"}, {"output": "ids"},
-     {"output": "probabilities"}, {"mean": 0.45, "std": 0.22}],
+    [{}, {"nhwc": True}, {"size": None}, {"nhwc": True, "size": None, "kind": "u1"},
+     {"output": "ids"}, {"output": "probabilities"}, {"mean": 0.45, "std": 0.22}],
 )  # fmt: skip
 def test_the_usual_exports_agree(tmp_path, export):
     preprocessing = Preprocessing((export.get("mean", 0),), (export.get("std", 1),) * 3)

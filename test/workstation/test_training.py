@@ -145,7 +145,7 @@ def test_a_long_bag_is_sampled_and_cut_into_blocks(shop, tmp_path):
         tmp_path / "m.npz",
     )
     about = load_model(tmp_path / "m.npz").provenance
-    assert (about["frames"], about["groups"]) == (12, 6)
+    assert (about["frames"], about["groups"]) == (12, 5)
 
 
 def test_bad_frames_are_skipped_and_counted(shop, tmp_path):
