@@ -27,7 +27,7 @@ def write_data_set(folder, drives=4, frames=6, first_seed=0, grey=False):
         clean = scene(first_seed + index, (96, 72))
         clean = clean[..., [1, 1, 1]] if grey else clean
         name = f"drive{index // frames}/{index}.png"
-        image = dimmed(clean, 1 - 0.1 * (index % frames))
+        image = dimmed(clean, 1 - 0.05 * (index % frames))
         save(folder / "images" / name, image[..., 0] if grey else image)
         save(folder / "masks" / name, ids(clean))
     return folder

@@ -89,23 +89,23 @@ class AttributeAlerts(BaseEstimator):
 
     def fit(self, probabilities: Array, classes: Array, signatures: Array) -> AttributeAlerts:
         """`classes` are rows of `signatures`."""
-        present, classes = np.unique(classes, return_inverse=True)
-        if len(present) < 3:
-            raise AlertError("the alerts need images of at least 3 unseen categories")
-        signatures = signatures[present]
+        if len(np.unique(classes)) < 4:
+            raise AlertError("the alerts need images of at least 4 unseen categories")
         loss = attribute_loss(probabilities, signatures[classes])
-        held_out = np.empty(probabilities.shape)
-        for fit, held in splits(classes, 3):
-            held_out[held] = _risks(
-                self._alerts(probabilities[fit], loss[fit]), probabilities[held]
-            )
-        levels = [np.inf, *np.quantile(held_out, 1 - _IGNORED_SHARES[1:])]
-        accuracies = [
-            class_mean_accuracy(
-                classify(probabilities, signatures, held_out > level, self.priors), classes
-            )
-            for level in levels
-        ]
+        folds = list(splits(classes, 2))
+        risks = np.empty(probabilities.shape)
+        for fit, held in folds:
+            risks[held] = _risks(self._alerts(probabilities[fit], loss[fit]), probabilities[held])
+
+        def accuracy(level: float, held: Array) -> float:
+            # Among the held-out categories only: alerts favour those that they were fitted on.
+            present, truth = np.unique(classes[held], return_inverse=True)
+            ignored = risks[held] > level
+            predicted = classify(probabilities[held], signatures[present], ignored, self.priors)
+            return class_mean_accuracy(predicted, truth)
+
+        levels = [np.inf, *np.quantile(risks, 1 - _IGNORED_SHARES[1:])]
+        accuracies = [sum(accuracy(level, held) for _, held in folds) for level in levels]
         self.level_ = levels[int(np.argmax(accuracies))]
         self.alerts_ = self._alerts(probabilities, loss)
         return self

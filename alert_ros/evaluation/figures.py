@@ -50,7 +50,11 @@ class Stakes:
             return self.good_enough
         if measurements.meaning == model.meaning:
             return model.good_enough
-        return usual_good_enough(measurements.outcomes)
+        # If over a tenth of the frames are ruined, the usual rule would call some of those good.
+        # So the limit is at most three standard deviations, of the better half, below the median.
+        median, upper = np.quantile(measurements.outcomes.quality, (0.5, 0.84))
+        limit = median - max(3 * (upper - median), 0.05)
+        return max(usual_good_enough(measurements.outcomes), float(limit))
 
 
 def compute_figures(measurements: Measurements, model: Model, stakes: Stakes) -> Figures:

@@ -117,7 +117,7 @@ class Table(Source):
         shown = {
             mark for d in digits for mark in ".," if mark in d and not _MAYBE_THOUSANDS.fullmatch(d)
         }
-        decimal = shown or ({"."} if self._delimiter == "," else set())
+        decimal = shown or {"," if self._delimiter == ";" else "."}
         values = []
         for (line, _), cell, number in zip(self._rows, cells, digits):
             if len(number) > 100 or not _NUMBER.fullmatch(number):

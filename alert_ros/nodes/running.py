@@ -16,6 +16,7 @@ from rclpy.node import Node
 
 from alert_ros.errors import AlertError, one_line
 
+_STOPS = (signal.SIGINT, signal.SIGTERM)
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
@@ -23,7 +24,7 @@ def run_node(make_node: Callable[[], Node], ros_arguments: Sequence[str]) -> Non
     """Spin a node until SIGINT or SIGTERM."""
     cv2.setNumThreads(1)
     # rclpy's own handlers end the spin; Python's would also raise in the middle of a frame.
-    for stop in (signal.SIGINT, signal.SIGTERM):
+    for stop in _STOPS:
         signal.signal(stop, lambda *_: None)
     try:
         rclpy.init(args=["alert-ros", *ros_arguments])
@@ -41,6 +42,8 @@ def run_node(make_node: Callable[[], Node], ros_arguments: Sequence[str]) -> Non
             raise
     finally:
         rclpy.try_shutdown()
+        for stop in _STOPS:  # on Ctrl-C the terminal sends one, and then `ros2 launch` another
+            signal.signal(stop, signal.SIG_IGN)
 
 
 @contextmanager
