@@ -22,10 +22,7 @@ class Hits(NamedTuple):
 def strength(w_scores: Array, attributes: Sequence[int]) -> Array:
     """The L1 norm of those columns, for one row or for each."""
     _check(w_scores, attributes)
-    total = np.array(w_scores[..., attributes[0]], float)
-    for attribute in attributes[1:]:
-        total += w_scores[..., attribute]
-    return total
+    return w_scores[..., list(attributes)].sum(axis=-1, dtype=np.result_type(w_scores, np.float32))
 
 
 def likeness(

@@ -105,8 +105,10 @@ def sources_of(options: Namespace) -> list[Source]:
 def workers_of(options: Namespace) -> Workers:
     import cv2
 
+    from alert_ros.memory import reuse_large_buffers
     from alert_ros.workers import Workers
 
+    reuse_large_buffers()
     cv2.setNumThreads(1)  # frames are spread over the cores, not the pixels of one
     if getattr(options, "segmenter_topics", None):
         if options.dask:

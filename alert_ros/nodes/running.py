@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
-import platform
 import signal
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -15,9 +13,9 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 
 from alert_ros.errors import AlertError, one_line
+from alert_ros.memory import reuse_large_buffers
 
 _STOPS = (signal.SIGINT, signal.SIGTERM)
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def run_node(make_node: Callable[[], Node], ros_arguments: Sequence[str]) -> None:
@@ -32,7 +30,7 @@ def run_node(make_node: Callable[[], Node], ros_arguments: Sequence[str]) -> Non
         raise AlertError(f"bad ROS arguments: {one_line(error)}") from None
     try:
         node = make_node()
-        _reuse_large_buffers()
+        reuse_large_buffers()
         try:
             rclpy.spin(node)
         finally:
@@ -68,12 +66,3 @@ def resolve(node: Node, topic: str) -> str:
         return str(node.resolve_topic_name(topic))
     except Exception as error:
         raise AlertError(f"{topic!r} is not a topic name: {one_line(error)}") from None
-
-
-def _reuse_large_buffers() -> None:
-    """By default glibc maps and unmaps each frame's memory, which costs more than scoring it."""
-    if platform.libc_ver()[0] == "glibc":
-        glibc = ctypes.CDLL(None)
-        glibc.malloc_trim(0)  # what loading left behind
-        glibc.mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
-        glibc.mallopt(_M_TRIM_THRESHOLD, 64 * 2**20)

@@ -8,7 +8,8 @@ from kit import COMMAND, ROOT
 
 # Each may import only from those before it.
 LAYERS = [
-    "errors", "arrays", "meanings", "resources", "outputs", "transport", "workers", "frames",
+    "errors", "arrays", "meanings", "memory", "resources",
+    "outputs", "transport", "workers", "frames",
     "features", "head", "attributes.wscores", "model", "model_file", "gating", "segmenters",
     "metrics", "attributes.weibull", "training", "attributes", "evaluation", "demo",
     "nodes", "cli", "__main__",
