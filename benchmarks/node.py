@@ -134,7 +134,9 @@ def cpu_seconds(process: psutil.Process) -> float:
 
 
 def measure(role: str, index: int) -> Measured:
-    case, latencies, cpu = CASES[index], [], []
+    case = CASES[index]
+    latencies: list[float] = []
+    cpu: list[float] = []
 
     def receive(message: bytes) -> None:
         if stamp := read_stamp(message):
