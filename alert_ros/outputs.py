@@ -19,7 +19,8 @@ def check_output(path: Path, inputs: Iterable[Path | None] = ()) -> None:
         return
     if any(given and given.exists() and path.samefile(given) for given in inputs):
         raise AlertError(f"{path}: is also an input; write to another name")
-    if not path.is_file():
+    # /dev/stdout may lead to a log that the shell is appending to.
+    if not path.is_file() or path.absolute().parent in (Path("/dev"), Path("/dev/fd")):
         raise AlertError(f"{path}: exists and is not a plain file; write to another name")
 
 

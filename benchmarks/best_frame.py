@@ -56,7 +56,7 @@ def row(frames: Array, rate: int) -> list[str]:
         f"{rate} Hz",
         f"{plain.mean():.3f} / {accuracy.mean():.3f}",
         f"{np.mean(plain < 0.7):.1%} / {np.mean(accuracy < 0.7):.1%}",
-        f"{delay.mean():.0f} / {delay.max():.0f}",
+        f"{delay.max():.0f}",
     ]
 
 
@@ -73,6 +73,6 @@ if __name__ == "__main__":
         "`max_rate`",
         "Accuracy, every n-th / best",
         "Masks under 0.7",
-        "Delay, mean / most, ms",
+        "Longest delay, ms",
     ]
     print_table(header, rows(data_parser(__doc__).parse_args().data / "camvid"))

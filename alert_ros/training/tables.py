@@ -66,9 +66,8 @@ def _fit(
     raw = np.empty(len(rows))
     with threadpool_limits(1):
         for fit, held in progress(splits(group), min(FOLDS, group.max() + 1), "fitting"):
-            raw[held] = estimator.fit(vectors[fit], quality[fit], group[fit]).head_.from_vectors(
-                vectors[held]
-            )
+            estimator.fit(vectors[fit], quality[fit], group[fit])
+            raw[held] = estimator.head_.from_vectors(vectors[held])
         head = estimator.fit(vectors, quality, group).head_
     calibration = fit_calibration(raw, quality, np.ones(len(rows)))
     score = np.array([calibration(value) for value in raw])

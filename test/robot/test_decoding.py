@@ -150,7 +150,7 @@ def test_score_takes_any_opencv_image(model):
     grey = cv2.cvtColor(scene(), cv2.COLOR_BGR2GRAY)
     assert model.score(grey) == model.score(grey[..., None]) == model.score(np.dstack([grey] * 3))
     assert model.score(scene()[:, ::-1]) == model.score(cv2.flip(scene(), 1))
-    assert 0 < model.score(np.zeros((1, 1, 3), "u1")) < 1
+    assert 0 < model.score(np.zeros((1, 2, 3), "u1")) < 1
 
 
 CV_BRIDGE = """

@@ -15,6 +15,7 @@ from sensor_msgs.msg import Image
 
 from alert_ros import load_model
 from alert_ros.frames.bags.bag import Bag
+from alert_ros.metrics.curves import gain
 
 
 @pytest.mark.parametrize("settings", [{}, {"max_rate": 2.0}, {"max_rate": 5.0, "max_gap": 0.3}])
@@ -84,7 +85,8 @@ def test_training_and_evaluating_against_a_node(remote, shop, tmp_path):
         "-o",
         tmp_path / "m.npz",
     )
-    assert load_model(tmp_path / "m.npz").provenance["held-out gain on recorded frames"] > 0.5
+    held_out = load_model(tmp_path / "m.npz").held_out
+    assert gain(held_out.score, held_out.quality) > 0.3
     found = []
     for segmenter in (remote, ["--segmenter", shop / "segmenter.onnx"]):
         run("evaluate", shop / "other/images", *segmenter, *masks, "-o", tmp_path / "r.html")

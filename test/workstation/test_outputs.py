@@ -96,6 +96,7 @@ def test_inputs_are_never_overwritten(tmp_path, bag):
         (bag, bag / "drive.mcap"),
     ):
         assert "also an input" in refusal("score", source, "-o", output)
+    assert "not a plain file" in refusal("score", image, "-o", "/dev/stdout")
     assert "does not exist" in refusal("score", image, "-o", tmp_path / "absent/scores.csv")
 
 

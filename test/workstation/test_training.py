@@ -22,15 +22,15 @@ def segment(bgr):
 """
 
 
-def ranks_dimness(model, picture=UNSEEN):
-    return model.score(picture) > model.threshold > model.score(dimmed(picture, 0.1))
-
-
 def test_a_trained_gate_predicts_accuracy(trained):
     model = load_model(trained)
-    assert model.meaning == "pixel accuracy" and ranks_dimness(model)
-    dim = dimmed(UNSEEN, 0.6)
-    assert model.score(dim) == pytest.approx(np.mean(ids(dim) == ids(UNSEEN)), abs=0.15)
+    assert model.meaning == "pixel accuracy"
+    assert model.score(UNSEEN) > max(model.threshold, model.score(dimmed(UNSEEN, 0.1)) + 0.3)
+    scenes = [scene(seed, (96, 72)) for seed in range(500, 520)]
+    predicted = np.mean([model.score(dimmed(each, 0.9)) for each in scenes])
+    assert predicted == pytest.approx(
+        np.mean([ids(dimmed(s, 0.9)) == ids(s) for s in scenes]), abs=0.1
+    )
     assert "would drop" in run("info", trained).out
 
 
