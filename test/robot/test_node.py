@@ -48,7 +48,7 @@ def test_good_frames_pass_untouched_and_bad_ones_do_not(rig, model):
     rig.passed_stamps(2)
     assert rig.passed == frames[::2]
     assert [decision.header for decision in rig.decisions] == [frame.header for frame in frames]
-    assert scores[0].data == pytest.approx(model.score(scene()))
+    assert rig.until(lambda: scores)[0].data == pytest.approx(model.score(scene()))
 
 
 def test_every_encoding_scores_as_its_pixels(rig, model):
@@ -137,6 +137,7 @@ def test_zero_stamps_do_not_stall_it_even_without_a_sim_clock(rig):
 def test_a_five_minute_dusk_warns_once_and_never_starves(rig):
     rig.start()
     states, rng = rig.states(), np.random.RandomState(0)
+    rig.until(lambda: states)
     small = scene(0, (160, 120))
     for index, light in enumerate(np.geomspace(1, 0.01, 3000), 1):
         rig.send(dimmed(small, light * rng.uniform(0.85, 1)), index * SECOND // 10)
