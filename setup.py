@@ -31,18 +31,18 @@ TEST = ["hypothesis", "psutil", "pytest"]
 
 setup(
     name="alert_ros",
-    version="0.1.0",
+    version="0.2.0",
     description="Predicts from each camera frame how well a segmenter will do, for ROS 2",
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=["alert_ros*"]),
-    package_data={"alert_ros": ["py.typed"], "alert_ros.evaluation": ["*.html"]},
+    package_data={"alert_ros": ["py.typed"], "alert_ros.offline": ["*.html"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/alert_ros"]),
         (SHARE, ["package.xml"]),
         (f"{SHARE}/launch", glob("launch/*.launch.py")),
         (f"{SHARE}/config", glob("config/*")),
-        (f"{SHARE}/models", [*glob("models/*.npz"), *glob("models/*.onnx"), "models/README.md"]),
+        (f"{SHARE}/models", [*glob("models/*.npz"), "models/README.md"]),
         # Where `ros2 run` looks. Only data files land there under both pip and colcon.
         ("lib/alert_ros", glob("scripts/*")),
     ],
@@ -54,7 +54,7 @@ setup(
         "dask": [*TRAIN, "distributed>=2024.1"],
         "ros-wheels": [*SCORE, *ROS_WHEELS],
         "test": TEST,
-        "dev": [*TEST, "mypy", "onnx", "ruff", "selenium", "types-PyYAML"],
+        "dev": [*TEST, "import-linter>=2.7", "mypy", "onnx", "ruff", "selenium", "types-PyYAML"],
     },
     entry_points={"console_scripts": ["alert-ros = alert_ros.cli.main:main"]},
     zip_safe=False,

@@ -5,18 +5,18 @@ from __future__ import annotations
 from os import PathLike
 from typing import TYPE_CHECKING
 
-from alert_ros.errors import AlertError
+from alert_ros.core.errors import AlertError
 
 if TYPE_CHECKING:
-    from alert_ros.model import Model
+    from alert_ros.model.model import Model
 
 __all__ = ["AlertError", "load_model"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 def load_model(path: str | PathLike[str] | None = None) -> Model:
     """Open a model file, or the shipped model. Raises AlertError for a file that is not usable."""
     # Imported late: the command must answer --help, and limit threads, before numpy loads.
-    from alert_ros.model_file import read_model
+    from alert_ros.model.file import read_model
 
     return read_model(path)

@@ -16,16 +16,18 @@ import numpy as np
 from common import alert_ros, data_parser, print_table
 
 from alert_ros import load_model
-from alert_ros.arrays import Array
-from alert_ros.frames.folder import ImageFolder
-from alert_ros.frames.masks import WithMasks, true_mask
-from alert_ros.frames.wire import SECOND
-from alert_ros.gating.policy import Policy
-from alert_ros.gating.settings import Settings
-from alert_ros.model import Model
+from alert_ros.core.types import SECOND, Array
+from alert_ros.faults.simulation import random_damage
+from alert_ros.gate.gate import Gate
+from alert_ros.gate.scoring import ScoredFrame
+from alert_ros.gate.settings import Settings
+from alert_ros.images.picture import Pixels
+from alert_ros.model.model import Model
+from alert_ros.model.prediction import Prediction
 from alert_ros.segmenters.opening import open_segmenter
-from alert_ros.training.faults import apply_faults, draw_faults
-from alert_ros.training.quality import Yardstick
+from alert_ros.segmenters.quality import QualityMetric
+from alert_ros.sources.folder import ImageFolder
+from alert_ros.sources.masks import WithMasks, true_mask
 
 RATE = 30
 
@@ -38,18 +40,22 @@ def stream(folder: Path, model: Model) -> Array:
         clean, end = frame.picture.bgr(), len(shown) + RATE
         truth = true_mask(frame, clean)
         while len(shown) < end:
-            image = apply_faults(clean, draw_faults(rng), rng) if rng.random() < 0.3 else clean
-            outcome = model.score(image), Yardstick().against_truth(segment(image), truth).quality
+            image = random_damage(clean, rng)[0] if rng.random() < 0.3 else clean
+            outcome = (
+                model.score(image),
+                QualityMetric().against_truth(segment(image), truth).quality,
+            )
             shown += [outcome] * min(int(rng.integers(1, 9)), end - len(shown))
     return np.array(shown)
 
 
 def row(frames: Array, rate: int) -> list[str]:
-    policy: Policy[float] = Policy(Settings(max_rate=rate), threshold=0.0)
-    times = (SECOND + round(index * SECOND / RATE + 0.5) for index in range(len(frames)))
-    decisions = (
-        d for (score, truth), t in zip(frames, times) for d in policy.offer(truth, score, t, t)
-    )
+    gate: Gate[float] = Gate(load_model(), Settings(max_rate=rate, threshold=0.0), 0)
+    decisions, unused = [], np.empty(0)
+    for index, (score, truth) in enumerate(frames):
+        now = SECOND + round(index * SECOND / RATE + 0.5)
+        scored = ScoredFrame(Prediction(score, "", True, unused))
+        decisions += gate.offer(truth, Pixels(unused), now, now, scored)
     accuracy, delay = np.transpose([(d.item, d.delay / 1e6) for d in decisions if d.passed])
     plain = frames[:: RATE // rate, 1]
     return [

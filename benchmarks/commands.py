@@ -25,8 +25,9 @@ from rosbags.typesys import Stores, get_typestore
 
 from alert_ros import load_model
 from alert_ros.attributes.search import search
-from alert_ros.frames.folder import find_images
-from alert_ros.frames.wire import COMPRESSED_IMAGE, IMAGE, SECOND
+from alert_ros.core.types import SECOND
+from alert_ros.images.messages import COMPRESSED_IMAGE, IMAGE
+from alert_ros.sources.folder import find_images
 
 STORE = get_typestore(Stores.ROS2_JAZZY)
 
@@ -106,7 +107,6 @@ def with_a_system(data: Path, scratch: Path, count: int) -> Iterator[tuple[str, 
         rows.append(f"images/{index // 25}/{index}.jpg,{1 / frame.std():.5f},{index // 25}")
     (scratch / "table.csv").write_text("\n".join(rows))
     folder, model = scratch / "images", ["-o", scratch / "gate.npz"]
-    yield "`train`, no labels", cell(alert_ros("train", folder, *segmenter, "--no-cache", *model))
     yield "`train`, table", cell(alert_ros("train", scratch / "table.csv", *model))
     yield (
         "`evaluate --segmenter`",

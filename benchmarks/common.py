@@ -16,7 +16,7 @@ from typing import NamedTuple
 import cv2
 import psutil
 
-from alert_ros.arrays import Array
+from alert_ros.core.types import Array
 from alert_ros.demo import scene
 
 COMMAND = [sys.executable, "-m", "alert_ros"]

@@ -1,4 +1,4 @@
-"""Times model.score against the reference segmenter, each on one thread, in turns.
+"""Times model.predict against the reference segmenter, each on one thread, in turns.
 
     python benchmarks/cost.py SEGMENTER.onnx IMAGES [--model M] [--robot-python PYTHON]
 
@@ -22,32 +22,33 @@ import cv2
 import numpy as np
 
 from alert_ros import load_model
-from alert_ros.features.runtime import onnx_session, runtime_name
-from alert_ros.frames.folder import ImageFolder
+from alert_ros.model.runtime import onnx_session, runtime_name
+from alert_ros.sources.folder import ImageFolder
 
-SIZES = {"640x480": (640, 480), "1920x1080": (1920, 1080)}
-ROUNDS = 7
+# The frame's size, and the pause before each call. A pause lets the caches go cold, as on a robot.
+CASES = {
+    "640x480": (640, 480, 0),
+    "640x480 at 30 Hz": (640, 480, 1 / 30),
+    "1920x1080": (1920, 1080, 0),
+}
+ROUNDS = 5
 
 
-def time_scores(images: Path, model_path: str | None) -> dict[str, float]:
-    """Median seconds over eight different frames. `cause` is what naming one adds at 640x480."""
+def time_predictions(images: Path, model_path: str | None) -> dict[str, float]:
+    """Median seconds over eight different frames."""
     cv2.setNumThreads(1)
     model = load_model(model_path)
     pictures = [frame.picture.bgr() for frame in islice(ImageFolder(images), 8)]
-    times: dict[str, list[float]] = {}
-
-    def note(name: str, started: float) -> None:
-        times.setdefault(name, []).append(time.perf_counter() - started)
-
-    for name, size in SIZES.items():
-        for frame in [cv2.resize(picture, size) for picture in pictures] * 20:
+    times: dict[str, list[float]] = {name: [] for name in CASES}
+    for name, (width, height, pause) in CASES.items():
+        for frame in [cv2.resize(each, (width, height)) for each in pictures] * (
+            3 if pause else 15
+        ):
+            if pause:
+                time.sleep(pause)
             started = time.perf_counter()
-            model.score(frame)
-            note(name, started)
-    for description in [model.describe(picture) for picture in pictures] * 20:
-        started = time.perf_counter()
-        model.explain(description)
-        note("cause", started)
+            model.predict(frame)
+            times[name].append(time.perf_counter() - started)
     return {name: median(values) for name, values in times.items()}
 
 
@@ -73,15 +74,14 @@ def costs(segmenter: Path, images: Path, model: str | None, python: str | None =
             environment = {"PYTHONPATH": str(Path(__file__).resolve().parents[1])}
             runtime, times = json.loads(subprocess.check_output(command, env=environment))
         else:
-            runtime, times = runtime_name(), time_scores(images, model)
+            runtime, times = runtime_name(), time_predictions(images, model)
         rounds.append(times | {"segmenter": time_segmenter(segmenter)})
     seconds = {name: median(each[name] for each in rounds) for name in rounds[0]}
     sizes = ", ".join(
         f"{name} {1000 * seconds[name]:.3f} ms = 1/{seconds['segmenter'] / seconds[name]:.1f}"
-        for name in SIZES
+        for name in CASES
     )
-    cause = f"a cause adds {seconds['cause'] / seconds['640x480']:.1%}"
-    return f"{runtime}: {sizes}; {cause}; segmenter {1000 * seconds['segmenter']:.1f} ms"
+    return f"{runtime}: {sizes}; segmenter {1000 * seconds['segmenter']:.1f} ms"
 
 
 if __name__ == "__main__":
@@ -92,7 +92,7 @@ if __name__ == "__main__":
     parser.add_argument("--robot-python")
     options = parser.parse_args()
     if options.segmenter == Path("-"):  # run by the line below, in the robot's interpreter
-        print(json.dumps([runtime_name(), time_scores(options.images, options.model)]))
+        print(json.dumps([runtime_name(), time_predictions(options.images, options.model)]))
     else:
         for python in dict.fromkeys([None, options.robot_python]):
             print(costs(options.segmenter, options.images, options.model, python))

@@ -30,11 +30,11 @@ from diagnostic_msgs.msg import DiagnosticArray
 from sensor_msgs.msg import CompressedImage, Image
 
 from alert_ros import load_model
-from alert_ros.frames.wire import Header, read_stamp
-from alert_ros.nodes.inlet import qos
-from alert_ros.nodes.messages import image_message, set_header
-from alert_ros.nodes.running import helper_node
-from alert_ros.transport import profile_environment
+from alert_ros.images.messages import Header, read_stamp
+from alert_ros.ros.messages import image_message, set_header
+from alert_ros.ros.running import helper_node
+from alert_ros.ros.subscription import qos
+from alert_ros.ros.transport import profile_environment
 
 RATE, FRAMES, WARM_UP = 30, 300, 30
 SIZES = {"480p": (640, 480), "720p": (1280, 720), "1080p": (1920, 1080)}
@@ -167,10 +167,10 @@ def score_times(size: str) -> tuple[float, float]:
     return 1000 * median_seconds(lambda: model.score(frame), 200), 1000 * median(paced)
 
 
-def rows() -> Iterator[list[str]]:
+def rows(repeats: int) -> Iterator[list[str]]:
     cv2.setNumThreads(1)
     for index, case in enumerate(CASES):
-        runs = [[measure(role, index) for role in ("relay", "gate")] for _ in range(3)]
+        runs = [[measure(role, index) for role in ("relay", "gate")] for _ in range(repeats)]
         bare, gate = (Measured(*map(median, zip(*each))) for each in zip(*runs))
         title = f"{case.size} {case.encoding}, {case.reliability}" + ", no profile" * (
             not case.profile
@@ -206,6 +206,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--role", choices=["camera", "relay"], help=argparse.SUPPRESS)
     parser.add_argument("--case", type=int, help=argparse.SUPPRESS)
+    parser.add_argument("--runs", type=int, default=3, help="of each row, for a median")
     options = parser.parse_args()
     if options.role:
         {"camera": camera, "relay": relay}[options.role](CASES[options.case])
@@ -219,6 +220,6 @@ if __name__ == "__main__":
             "`model.score`, ms",
             "Gate, MB",
         ]
-        print("Relay / gate, the median of three runs each; model.score in a loop / at 30 Hz.")
-        print_table(header, rows())
+        print("Relay / gate; model.score in a loop / at 30 Hz.")
+        print_table(header, rows(options.runs))
         start_and_idle()

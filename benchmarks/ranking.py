@@ -13,15 +13,22 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import cv2
 import numpy as np
 import onnx
 from common import alert_ros, data_parser, print_table
 from cost import costs
+from damage import NEVER_SIMULATED
 from matplotlib.figure import Figure
 
-from alert_ros.arrays import Array
-from alert_ros.evaluation.plots import draw_curves
+from alert_ros import load_model
+from alert_ros.core.types import Array
 from alert_ros.metrics.curves import adr_curve, gain
+from alert_ros.model.model import Model
+from alert_ros.model.network import GRID
+from alert_ros.offline.plots import draw_curves
+from alert_ros.segmenters.opening import open_segmenter
+from alert_ros.sources.folder import read_picture
 
 SETS = {"camvid": "CamVid", "idd": "IDD"}
 PEERS = {"brisque_svr": "BRISQUE + SVR", "paper_recipe": "five of the paper's features, no faults"}
@@ -59,9 +66,44 @@ class TestSet:
 
     def calibration_error(self, rows: Array) -> float:
         """The worst difference between predicted and true accuracy among the five fifths."""
-        score, accuracy = self.scores["default"][rows], self.accuracy[rows]
+        score, accuracy = self.scores["with masks"][rows], self.accuracy[rows]
         fifths = np.array_split(np.argsort(score), 5)
         return max(abs(float(np.mean(score[fifth] - accuracy[fifth]))) for fifth in fifths)
+
+    def frame(self, row: dict[str, str]) -> Array:
+        return read_picture(self.folder / "test" / row["folder"] / row["image"]).bgr()
+
+    def map_gains(self, models: dict[str, Model]) -> dict[str, float]:
+        """The mixed gain over all labelled cells of all frames, by each cell's pixel accuracy."""
+        segment = open_segmenter(str(self.folder / "segmenter.onnx"))
+        columns: dict[str, list[Array]] = {}
+        for row, weight in zip(self.rows, self.weight):
+            mask = (self.folder / "test/masks" / row["image"]).with_suffix(".png")
+            truth, frame = read_picture(mask).class_ids(), self.frame(row)
+            found = segment(frame)
+            right, labelled, entropy = (
+                cv2.resize(np.asarray(each, "f4"), GRID, interpolation=cv2.INTER_AREA)
+                for each in (found.ids_like(truth) == truth, truth != 255, found.entropy)
+            )
+            cells = {title: model.predict(frame).map for title, model in models.items()}
+            cells |= {ENTROPY: -entropy, "accuracy": right / np.maximum(labelled, 1e-6)}
+            for name, values in (cells | {"weight": np.full_like(right, weight)}).items():
+                columns.setdefault(name, []).append(values[labelled > 0])
+        joined = {name: np.concatenate(values) for name, values in columns.items()}
+        accuracy, weights = joined.pop("accuracy"), joined.pop("weight")
+        return {name: round(gain(cells, accuracy, weights), 3) for name, cells in joined.items()}
+
+    def unknown_damage(self, model: Model) -> str:
+        """For kinds that were never simulated: above the median clean frame / passed."""
+        rng = np.random.default_rng(0)
+        frames = [self.frame(row) for row in self.rows if row["folder"] == "images"][::4]
+        usual, cells = np.median([model.score(frame) for frame in frames]), []
+        for kind, damage in NEVER_SIMULATED.items():
+            scores = np.array([model.score(damage(frame, rng)) for frame in frames])
+            cells.append(
+                f"{kind} {np.mean(scores > usual):.0%} / {np.mean(scores >= model.threshold):.0%}"
+            )
+        return ", ".join(cells)
 
 
 def with_class_ids(segmenter: Path, path: Path) -> Path:
@@ -76,18 +118,19 @@ def with_class_ids(segmenter: Path, path: Path) -> Path:
     return path
 
 
-def trainings(folder: Path, scratch: Path) -> Iterator[tuple[str, list[Any]]]:
+def trainings(folder: Path, scratch: Path, paper: bool) -> Iterator[tuple[str, list[Any]]]:
     segmenter, masks = folder / "segmenter.onnx", ["--masks", folder / "train/masks"]
-    yield "default", [segmenter, *masks]
+    yield "with masks", [segmenter, *masks]
     yield "no labels", [segmenter]
     yield "no labels, class ids only", [with_class_ids(segmenter, scratch / "ids.onnx")]
-    yield "paper", [segmenter, *masks, "--features", "paper"]
+    if paper:
+        yield "paper", [segmenter, *masks, "--features", "paper"]
 
 
 def plot(sets: dict[str, TestSet], path: Path) -> None:
     figure, rates = Figure((10, 3.6), layout="constrained"), np.linspace(0.02, 1, 200)
     for axes, (name, data) in zip(figure.subplots(1, 2), sets.items()):
-        shown = {"gate": data.scores["default"], "entropy": data.scores[ENTROPY]}
+        shown = {"gate": data.scores["with masks"], "entropy": data.scores[ENTROPY]}
         shown |= {"BRISQUE + SVR": data.scores["BRISQUE + SVR"], "oracle": data.accuracy}
         curves = {
             title: np.interp(rates, *adr_curve(score, data.accuracy, data.weight)[:2])
@@ -102,13 +145,14 @@ def main() -> None:
     parser = data_parser(__doc__)
     parser.add_argument("--robot-python", help="an interpreter with only the robot's packages")
     parser.add_argument("--plot", type=Path)
+    parser.add_argument("--paper", action="store_true", help="also with the paper's features")
     options = parser.parse_args()
     sets = {name: TestSet(options.data / name) for name in SETS}
     with TemporaryDirectory() as scratch:
         os.environ["XDG_CACHE_HOME"] = scratch  # so that the first training starts cold
         for name, data in sets.items():
             data.score("shipped model, not trained for it")
-            for title, arguments in trainings(data.folder, Path(scratch)):
+            for title, arguments in trainings(data.folder, Path(scratch), options.paper):
                 model, images = Path(scratch, f"{title}.npz"), data.folder / "train/images"
                 run = alert_ros("train", images, "-o", model, "--segmenter", *arguments)
                 data.score(title, "--model", model)
@@ -116,15 +160,16 @@ def main() -> None:
             parts = {"natural": data.natural, "faulted": ~data.natural, "both": data.weight > 0}
             errors = (f"{part} {data.calibration_error(rows):.3f}" for part, rows in parts.items())
             print(f"{name}, calibration error of the worst fifth: {', '.join(errors)}")
+            models = {t: load_model(Path(scratch, f"{t}.npz")) for t in ("with masks", "no labels")}
+            print(f"{name}, mixed gain of the map: {data.map_gains(models)}")
+            print(f"{name}, high / passed: {data.unknown_damage(models['no labels'])}", flush=True)
         print_table(
             ["Gain, natural / mixed", *SETS.values()],
             ([title, *(each.gains(title) for each in sets.values())] for title in data.scores),
         )
         print()
-        timed = {"default": None, "no labels": None, "paper": None}.items()
-        for title, python in dict.fromkeys([*timed, ("default", options.robot_python)]):
-            model = Path(scratch, f"{title}.npz")
-            print(f"{title}, {costs(data.folder / 'segmenter.onnx', images, str(model), python)}")
+        for python in dict.fromkeys([None, options.robot_python]):
+            print(costs(data.folder / "segmenter.onnx", images, f"{scratch}/no labels.npz", python))
     if options.plot:
         plot(sets, options.plot)
 

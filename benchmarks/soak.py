@@ -15,11 +15,12 @@ from diagnostic_msgs.msg import DiagnosticArray
 from node import started
 from sensor_msgs.msg import Image
 
-from alert_ros.frames.wire import SECOND, Header
-from alert_ros.gating.policy import ACTIONS
-from alert_ros.nodes.inlet import qos
-from alert_ros.nodes.messages import image_message, set_header
-from alert_ros.nodes.running import helper_node
+from alert_ros.core.types import SECOND
+from alert_ros.gate.decision import ACTIONS
+from alert_ros.images.messages import Header
+from alert_ros.ros.messages import image_message, set_header
+from alert_ros.ros.running import helper_node
+from alert_ros.ros.subscription import qos
 
 LAP = 5000
 

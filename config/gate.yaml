@@ -9,6 +9,7 @@
     max_rate: 0.0         # pass only the best frame of each 1/max_rate seconds; 0 is off
     monitor_only: false   # score every frame and pass every frame
     bit_depth: 16         # bits that the camera uses in 16-bit images, such as 12
+    region: [0.0, 0.0, 1.0, 1.0]  # the part of the frame that counts: left, top, right, bottom
 
     # These are read at the start.
     image_transport: raw  # or compressed

@@ -8,8 +8,8 @@ from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from alert_ros.resources import resource
-from alert_ros.transport import profile_environment
+from alert_ros.core.files import resource
+from alert_ros.ros.transport import profile_environment
 from launch import LaunchDescription
 
 

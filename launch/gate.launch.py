@@ -9,7 +9,8 @@ from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from alert_ros.transport import profile_environment
+from alert_ros.gate.settings import SETTINGS
+from alert_ros.ros.transport import profile_environment
 from launch import LaunchContext, LaunchDescription
 
 WIRING = {
@@ -20,24 +21,23 @@ WIRING = {
 }
 # Left empty, each keeps its value from the parameter file, or else the node's default.
 PARAMETERS = {
-    "model": (str, "Path of the model file."),
-    "threshold": (float, "Frames that score below this are dropped."),
-    "max_gap": (float, "Seconds without a passed frame after which one is forced through."),
-    "max_rate": (float, "Pass only the best frame of each 1/max_rate seconds."),
-    "monitor_only": (bool, "Score every frame and pass every frame."),
-    "image_transport": (str, "raw or compressed."),
-    "use_sim_time": (bool, "Follow /clock."),
-}
+    name: (type(setting.default), setting.metadata["description"])
+    for name, setting in SETTINGS.items()
+    if setting.metadata["live"] or name == "image_transport"
+} | {"use_sim_time": (bool, "Follow /clock.")}
+
+
+def value_of(name: str, text: str) -> Any:
+    kind = PARAMETERS[name][0]
+    if kind is tuple:  # ROS refuses a list that mixes 0 and 0.5
+        return [float(number) for number in text.strip("[] ").replace(",", " ").split()]
+    return ParameterValue(LaunchConfiguration(name), value_type=kind)
 
 
 def gate(context: LaunchContext) -> list[Node]:
     given = context.launch_configurations
     parameters: list[Any] = [given["params_file"]] if given["params_file"] else []
-    overrides = {
-        name: ParameterValue(LaunchConfiguration(name), value_type=kind)
-        for name, (kind, _) in PARAMETERS.items()
-        if given[name]
-    }
+    overrides = {name: value_of(name, given[name]) for name in PARAMETERS if given[name]}
     if parameters:  # launch would only warn, and run the gate on its defaults
         open(parameters[0]).close()
     node = Node(

@@ -10,9 +10,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from sklearn.model_selection import GroupKFold, GroupShuffleSplit, cross_val_predict
 
-from alert_ros.arrays import Array
-from alert_ros.evaluation.plots import draw_curves
+from alert_ros.core.types import Array
 from alert_ros.metrics.curves import adr_curve, best_threshold, combine, gain, points, ram_curve
+from alert_ros.offline.plots import draw_curves
 from alert_ros.training.estimators import AlertRegressor, ImageFeatures
 
 SPLITS = 10

@@ -9,10 +9,11 @@ import cv2
 import numpy as np
 from curves import Result, describe, study
 
+from alert_ros.segmenters import MEASURES
 from alert_ros.segmenters.opening import open_segmenter
-from alert_ros.training import MEASURES
-from alert_ros.training.quality import Yardstick
+from alert_ros.segmenters.quality import QualityMetric
 
+MEASURED = ("pixel", "class-mean", "iou")
 BLOCK = 14  # CamVid has only three drives, so its groups are runs of this many frames
 
 
@@ -25,10 +26,12 @@ def run(data: Path) -> Iterator[Result]:
             mask = path.parents[2] / "masks" / path.parent.name / f"{path.stem}.png"
             truth = np.asarray(cv2.imread(str(mask), cv2.IMREAD_GRAYSCALE))
             found = segment(np.asarray(cv2.imread(str(path))))
-            accuracies.append([Yardstick(m).against_truth(found, truth).quality for m in MEASURES])
+            accuracies.append(
+                [QualityMetric(m).against_truth(found, truth).quality for m in MEASURED]
+            )
             entropy.append(np.asarray(found.entropy).mean())
         drives = np.array([path.parent.name for path in paths])
         groups = np.arange(len(paths)) // BLOCK if name == "camvid" else drives
         vectors = describe(paths)
-        for label, values in zip(MEASURES.values(), np.transpose(accuracies)):
+        for label, values in zip((MEASURES[m] for m in MEASURED), np.transpose(accuracies)):
             yield study(Result(title, label, False), vectors, values, groups, -np.array(entropy))

@@ -12,7 +12,7 @@ import numpy as np
 from curves import Result, describe, study
 from scipy.spatial.transform import Rotation
 
-from alert_ros.arrays import Array
+from alert_ros.core.types import Array
 
 FOCAL, CENTRE = 674.918, np.array([307.551, 251.454])
 TOLERANCE = np.radians(2)

@@ -8,13 +8,13 @@ import numpy as np
 from curves import SPLITS, spread
 from joblib import Parallel, delayed
 
-from alert_ros.arrays import Array
 from alert_ros.attributes.zero_shot import (
     AttributeAlerts,
     PlattScaling,
     class_mean_accuracy,
     classify,
 )
+from alert_ros.core.types import Array
 
 TRAINING_IMAGES = 1200
 COLUMNS = ("All attributes", "By confidence", "By global validation", "ALERT", "Attributes ignored")

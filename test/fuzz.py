@@ -13,15 +13,14 @@ from kit import ENCODINGS, ROOT, compress, scene
 from station import IMAGE, ROS2, image_message
 
 from alert_ros import AlertError, load_model
-from alert_ros.frames.compressed import CompressedImage
-from alert_ros.frames.folder import ImageFile
-from alert_ros.frames.table import Table
-from alert_ros.frames.wire import read_image
+from alert_ros.images.compressed import CompressedImage
+from alert_ros.images.messages import read_image
+from alert_ros.sources.folder import ImageFile
+from alert_ros.sources.table import Table
 
 SMALL = scene(0, (24, 16))
 TOKENS = [b"\xff\xff\xff\x7f", b"\0\0\0\0", b"\xff", b'"', b"\n", b";", b",", b"%", b"e99", b"\r"]
-MODEL = ROOT / "test/data/format_1.npz"
-ARRAYS = dict(np.load(MODEL))
+MODELS = {path: dict(np.load(path)) for path in sorted(ROOT.glob("test/data/format_?.npz"))}
 
 
 def mutate(data, rng):
@@ -48,15 +47,16 @@ def images(rng, _):
 
 
 def models(rng, file):
+    path, arrays = rng.choice(list(MODELS.items()))
     if rng.random() < 0.3:
-        file.write_bytes(mutate(MODEL.read_bytes(), rng))
+        file.write_bytes(mutate(path.read_bytes(), rng))
     else:  # a whole archive, so that the damage gets past its checksums
-        name = rng.choice([*ARRAYS, *["metadata"] * 9])
-        old = np.atleast_1d(ARRAYS[name])
+        name = rng.choice([*arrays, *["metadata"] * 9])
+        old = np.atleast_1d(arrays[name])
         bytewise = np.frombuffer(mutate(old.tobytes(), rng), "u1")
         others = [old[:-1], old.T, old[None], old * 0, old.astype(str), old.astype(complex)]
         new = bytewise if old.dtype == "u1" else rng.choice(others)
-        np.savez(buffer := io.BytesIO(), **ARRAYS | {name: new})
+        np.savez(buffer := io.BytesIO(), **arrays | {name: new})
         file.write_bytes(buffer.getvalue())
     model = load_model(file)
     assert 0 <= model.score(SMALL) <= 1 and model.cause(SMALL)

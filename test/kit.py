@@ -11,8 +11,13 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from alert_ros import load_model
 from alert_ros.cli.main import main
-from alert_ros.frames.raw import RawImage
+from alert_ros.core.errors import FrameError
+from alert_ros.gate.scoring import ScoredFrame
+from alert_ros.images.picture import Pixels
+from alert_ros.images.raw import RawImage
+from alert_ros.model.prediction import Prediction
 
 ROOT = Path(__file__).parents[1]
 COMMAND = [sys.executable, "-m", "alert_ros"]
@@ -34,6 +39,24 @@ def scene(seed=0, size=(320, 240)):
     image = cv2.resize(cv2.blur(image, (3, 3)), size, interpolation=cv2.INTER_AREA)
     image.flags.writeable = False
     return image
+
+
+def covered(image, top=0.0, bottom=1.0, level=25):
+    """With its rows between those shares covered."""
+    image = image.copy()
+    image[round(top * len(image)) : round(bottom * len(image))] = level
+    return image
+
+
+load_model_once = cache(load_model)
+
+
+def offer(gate, score, stamp, now, item=None, cause="dark", familiar=True, picture=None):
+    """Hand a gate a frame with that score; None is a frame that cannot be decoded."""
+    scored = ScoredFrame(Prediction(score, cause, familiar, np.ones((6, 8))))
+    if score is None:
+        scored = ScoredFrame(None, FrameError("corrupt", "the JPEG is cut off"))
+    return gate.offer(item, picture or Pixels(BLACK), stamp, now, scored)
 
 
 def dimmed(image, gain):

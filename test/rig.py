@@ -17,10 +17,10 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import Image
 
-from alert_ros.frames.wire import Header
-from alert_ros.nodes.gate import GateNode
-from alert_ros.nodes.messages import set_header
-from alert_ros.nodes.running import helper_node
+from alert_ros.images.messages import Header
+from alert_ros.ros.gate_node import GateNode
+from alert_ros.ros.messages import set_header
+from alert_ros.ros.running import helper_node
 
 BEST_EFFORT = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
 LATCHED = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)

@@ -22,6 +22,18 @@ def ids(bgr):
     return logits(bgr).argmax(axis=2).astype(np.uint8)
 
 
+def with_cones(seed):
+    """A scene with a small foreground."""
+    frame = scene(seed, (96, 72)).copy()
+    for left, top in np.random.RandomState(seed).randint(0, 60, (3, 2)):
+        frame[top : top + 12, left : left + 10] = (0, 90, 255)
+    return frame
+
+
+def cones(bgr):
+    return (bgr[..., 2] - bgr[..., 0].astype(int) > 150).astype(np.uint8)
+
+
 def write_data_set(folder, drives=4, frames=6, first_seed=0, grey=False):
     for index in range(drives * frames):
         clean = scene(first_seed + index, (96, 72))

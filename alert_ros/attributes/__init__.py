@@ -1,3 +1,1 @@
-"""Multi-attribute spaces: Weibull calibration, search, frame attributes and zero-shot learning."""
-
-ATTRIBUTES = ("dark", "overexposed", "glare", "blurred", "noisy", "foggy", "blocked")
+"""Multi-attribute spaces: Weibull calibration, search and zero-shot learning."""

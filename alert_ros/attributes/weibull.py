@@ -8,9 +8,9 @@ from scipy.stats import weibull_min
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from alert_ros.arrays import Array
-from alert_ros.attributes.wscores import WeibullTails
-from alert_ros.errors import AlertError
+from alert_ros.core.errors import AlertError
+from alert_ros.core.types import Array
+from alert_ros.model.wscores import WeibullTails
 
 FEWEST_SCORES = 10
 _MOST_FITTED = 2000

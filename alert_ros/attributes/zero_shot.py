@@ -7,14 +7,17 @@ from numpy.typing import ArrayLike
 from scipy.special import expit
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 from sklearn.utils.validation import check_is_fitted
 
-from alert_ros.arrays import Array
-from alert_ros.errors import AlertError
+from alert_ros.core.errors import AlertError
+from alert_ros.core.types import Array
 from alert_ros.metrics.groups import splits
-from alert_ros.training.estimators import AlertClassifier
 
 UNSURE = (0.25, 0.75)
+_MOST_ROWS = 4000  # an SVM's time grows with the square of its rows
 _IGNORED_SHARES = np.linspace(0, 0.4, 9)
 
 
@@ -118,18 +121,25 @@ class AttributeAlerts(BaseEstimator):
         """Which attributes to ignore, as images x attributes."""
         return self.decision_function(probabilities) > self.level_
 
-    def _alerts(self, probabilities: Array, loss: Array) -> list[AlertClassifier]:
+    def _alerts(self, probabilities: Array, loss: Array) -> list[Pipeline | float]:
+        """An SVM for each attribute; or a constant for a predictor that never or always failed."""
+        rows = np.random.default_rng(self.random_state).permutation(len(loss))[:_MOST_ROWS]
         return [
-            AlertClassifier(random_state=self.random_state).fit(probabilities, wrong)
-            for wrong in loss.T
+            make_pipeline(StandardScaler(), SVC(gamma=0.5 / loss.shape[1])).fit(
+                probabilities[rows], wrong
+            )
+            if wrong.any() and not wrong.all()
+            else 2.0 * wrong[0] - 1
+            for wrong in loss[rows].T
         ]
 
 
-def _risks(alerts: list[AlertClassifier], probabilities: Array) -> Array:
-    # A predictor that never failed leaves its alert one class, False, which it is then sure of.
+def _risks(alerts: list[Pipeline | float], probabilities: Array) -> Array:
     return np.column_stack(
         [
-            alert.decision_function(probabilities) * (1 if alert.classes_[-1] else -1)
+            np.full(len(probabilities), alert)
+            if isinstance(alert, float)
+            else alert.decision_function(probabilities)
             for alert in alerts
         ]
     )

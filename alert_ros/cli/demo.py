@@ -2,19 +2,13 @@
 
 from __future__ import annotations
 
-import time
 from argparse import ArgumentParser, Namespace
 from collections import Counter
-from contextlib import ExitStack
-from itertools import islice, repeat
 from pathlib import Path
 
 from alert_ros import load_model
 from alert_ros.cli import options as shared
 from alert_ros.cli import segmenter_options as segmenting
-
-_FRAMES = 180
-_SECONDS = 40
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -26,62 +20,40 @@ def configure(parser: ArgumentParser) -> None:
         "--segmenter", help="an ONNX file or module:function; default: a simple one"
     )
     segmenting.add_preprocessing(parser)
-    shared.add_settings(parser, ("model",))
+    shared.add_settings(parser, ("model", "region"))
 
 
 def run(options: Namespace) -> None:
     from statistics import fmean
 
-    from alert_ros.demo import scene, segmenter
-    from alert_ros.frames.opening import open_source
-    from alert_ros.nodes.demo import RATE, DemoStack
-    from alert_ros.segmenters.opening import open_segmenter
+    from alert_ros.demo.playing import play
+    from alert_ros.demo.segmenter import NAME
+    from alert_ros.demo.stack import RATE
+    from alert_ros.sources.opening import open_source
 
-    end = time.monotonic() + _SECONDS
-    threshold = load_model(options.model).threshold
-    name = options.segmenter or segmenter.NAME
-    segment = open_segmenter(name, segmenting.preprocessing_of(options))
-    frames = scene.moving_camera()
-    if options.source:
-        source = open_source(options.source, options.topic)
-        frames = (frame for _ in repeat(None) for frame in scene.decoded(source))
-    first = next(frames)
-    segment(first)  # a bad segmenter fails here, with its own message
+    settings = shared.settings_of(options)
+    threshold = load_model(settings.model).threshold
+    source = open_source(options.source, options.topic) if options.source else None
     print(f"camera ({RATE} Hz) -> gate (threshold {threshold:.2f}) -> segmenter", flush=True)
+    everything = []
+    for played in play(
+        source, settings, options.segmenter or NAME, segmenting.preprocessing_of(options)
+    ):
+        everything.append(played)
+        if (decision := played.decision)["action"] != "pass":
+            what = f"{decision['action']:<6} {float(decision['score']):.2f} {decision['cause']:<12}"
+            print(
+                f"frame {len(everything):3}  {what} (simulated: {played.fault or 'nothing'})",
+                flush=True,
+            )
 
-    actions: Counter[str] = Counter()
-    causes: Counter[str] = Counter()
-    everything, kept = [], []
-    parameters = {"segmenter": name} | {
-        key: vars(options)[key] for key in ("mean", "std", "channels")
-    }
-    with ExitStack() as cleanup:
-        stack = DemoStack(cleanup, options.model, parameters)
-        stack.connect(first)
-        for shot in islice(scene.with_passing_faults(frames), _FRAMES):
-            decision, mask = stack.play(shot.seen)
-            actions[decision["action"]] += 1
-            # The segmenter node never saw a dropped frame, so that one is segmented here.
-            found = segment(shot.seen).ids_like(shot.seen) if mask is None else mask
-            everything.append(float((found == segment(shot.clean).ids_like(found)).mean()))
-            if mask is None:
-                causes[decision["cause"]] += 1
-            else:
-                kept.append(everything[-1])
-            if decision["action"] != "pass":
-                score = float(decision["score"])
-                what = f"{decision['action']:<6} {score:.2f} {decision['cause']:<12}"
-                print(
-                    f"frame {len(everything):3}  {what} (simulated: {shot.fault or 'nothing'})",
-                    flush=True,
-                )
-            if time.monotonic() > end:
-                break
-
+    kept = [each for each in everything if each.decision["passed"] == "1"]
+    forced = sum(each.decision["action"] == "forced" for each in kept)
+    causes = Counter(each.decision["cause"] for each in everything if each not in kept)
     why = ", ".join(f"{count} {cause}" for cause, count in causes.most_common()) or "none"
-    print(f"\n{len(everything)} frames: {len(kept)} kept ({actions['forced']} forced by max_gap)")
+    print(f"\n{len(everything)} frames: {len(kept)} kept ({forced} forced by max_gap)")
     print(f"dropped: {why}")
     print("The segmenter's agreement with its own mask of the undamaged frame:")
-    print(f"  all frames   {fmean(everything):.1%}")
+    print(f"  all frames   {fmean(each.agreement for each in everything):.1%}")
     if kept:
-        print(f"  kept frames  {fmean(kept):.1%}")
+        print(f"  kept frames  {fmean(each.agreement for each in kept):.1%}")

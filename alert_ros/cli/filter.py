@@ -7,8 +7,7 @@ from pathlib import Path
 
 from alert_ros import load_model
 from alert_ros.cli import options as shared
-from alert_ros.errors import AlertError
-from alert_ros.outputs import check_output
+from alert_ros.core.files import check_output
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -18,16 +17,11 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from alert_ros.evaluation.filtering import filter_bag
-    from alert_ros.frames.bags.camera import BagCamera
+    from alert_ros.offline.filter import filter_bag
 
     settings, (camera,) = shared.settings_of(options), shared.sources_of(options)
-    if not isinstance(camera, BagCamera):
-        raise AlertError(f"{camera.path}: is no bag; `alert-ros score` lists what would be dropped")
     check_output(options.output, camera.files)
-    if camera.path.is_dir() and camera.path.resolve() in options.output.resolve().parents:
-        raise AlertError(f"{options.output}: is inside the input bag; write it elsewhere")
     model, workers = load_model(settings.model), shared.workers_of(options)
     actions = filter_bag(camera, options.output, model, settings, workers)
     counts = ", ".join(f"{count} {action}" for action, count in actions.most_common())
-    print(f"Wrote {options.output}; frames on {camera.topic}: {counts}")
+    print(f"Wrote {options.output}; frames: {counts}")

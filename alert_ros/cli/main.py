@@ -12,7 +12,7 @@ from typing import NoReturn
 
 from alert_ros import __version__
 from alert_ros.cli import demo, evaluate, filter, info, nodes, score, search, train, tune
-from alert_ros.errors import AlertError
+from alert_ros.core.errors import AlertError
 
 _VERBS = (demo, train, score, evaluate, tune, filter, search, info)
 _QUIET_AND_SERIAL = {

@@ -6,20 +6,23 @@ from argparse import Namespace
 from importlib import import_module
 from typing import Any
 
+# Each verb's help, and the module and class of its node.
 NODES = {
-    "gate": "Run the gate node; takes --ros-args.",
-    "segmenter": "Run a node for an ONNX segmenter; takes --ros-args.",
-    "camera": "Run a node that plays a SOURCE; takes --ros-args.",
+    "gate": ("Run the gate node", "ros.gate_node", "GateNode"),
+    "segmenter": ("Run a node for an ONNX segmenter", "demo.segmenter_node", "SegmenterNode"),
+    "camera": ("Run a node that plays a SOURCE", "demo.camera_node", "CameraNode"),
 }
 
 
 def configure(verbs: Any) -> None:
-    for name, text in NODES.items():
+    for name, (what, _, _) in NODES.items():
+        text = f"{what}; takes --ros-args."
         verbs.add_parser(name, help=text, description=text).set_defaults(run=run, node=name)
 
 
 def run(options: Namespace) -> None:
-    module = import_module(f"alert_ros.nodes.{options.node}")
-    from alert_ros.nodes.running import run_node
+    _, module, node = NODES[options.node]
+    make_node = getattr(import_module(f"alert_ros.{module}"), node)
+    from alert_ros.ros.running import run_node
 
-    run_node(getattr(module, f"{options.node.title()}Node"), options.ros_arguments)
+    run_node(make_node, options.ros_arguments)

@@ -8,15 +8,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from alert_ros.errors import AlertError
-from alert_ros.gating.settings import SETTINGS, Settings
+from alert_ros.core.errors import AlertError
+from alert_ros.gate.settings import SETTINGS, Settings
 from alert_ros.metrics import DEFAULT_COST
 
 if TYPE_CHECKING:
-    from alert_ros.frames.source import Source
-    from alert_ros.workers import Workers
+    from alert_ros.sources.source import Source
+    from alert_ros.sources.workers import Workers
 
-POLICY = ("model", "threshold", "max_gap", "max_rate", "monitor_only", "bit_depth")
+POLICY = ("model", "threshold", "max_gap", "max_rate", "monitor_only", "bit_depth", "region")
 
 
 def number(low: float, high: float = math.inf, kind: type = float) -> Callable[[str], Any]:
@@ -57,29 +57,35 @@ def add_settings(parser: ArgumentParser, names: tuple[str, ...] = POLICY) -> Non
         default, text = SETTINGS[name].default, SETTINGS[name].metadata["description"]
         kinds: dict[type, dict[str, Any]] = {bool: {"action": "store_true"}, tuple: {"nargs": "+"}}
         how = kinds.get(type(default), {"type": type(default)})
-        text += f" Default: {default}." if default and name != "threshold" else ""
+        if name == "region":
+            how = {"nargs": 4, "type": float, "metavar": ("LEFT", "TOP", "RIGHT", "BOTTOM")}
+        elif default and name != "threshold":
+            text += f" Default: {default}."
         group.add_argument(f"--{name.replace('_', '-')}", default=None, help=text, **how)
 
 
-def add_stakes(parser: ArgumentParser, cost_in: Any = None) -> None:
+def add_costs(
+    parser: ArgumentParser, cost_in: Any = None, cost: float | None = DEFAULT_COST
+) -> None:
+    default = f"default: {cost}" if cost else "the threshold then earns the most on held-out frames"
     (cost_in or parser).add_argument(
         "--cost",
         type=number(0),
-        default=DEFAULT_COST,
-        help="what a bad frame costs when kept, where a good one earns 1 (default: %(default)s)",
+        default=cost,
+        help=f"what a bad frame costs when kept, where a good one earns 1 ({default})",
     )
     parser.add_argument(
         "--good-enough",
         type=number(0, 1),
         metavar="QUALITY",
-        help="from which a frame is good (default: what 90%% of the recorded frames reach)",
+        help="from which a frame is good (default: 80%% of the usual quality)",
     )
 
 
 def settings_of(options: Namespace) -> Settings:
     settings = Settings()
     if getattr(options, "params_file", None):
-        from alert_ros.gating.parameter_file import read_parameter_file
+        from alert_ros.offline.parameter_file import read_parameter_file
 
         settings = read_parameter_file(options.params_file)
     return settings.changed(
@@ -88,9 +94,9 @@ def settings_of(options: Namespace) -> Settings:
 
 
 def sources_of(options: Namespace) -> list[Source]:
-    from alert_ros.frames.masks import WithMasks
-    from alert_ros.frames.opening import open_source
-    from alert_ros.frames.table import is_table
+    from alert_ros.sources.masks import WithMasks
+    from alert_ros.sources.opening import open_source
+    from alert_ros.sources.table import is_table
 
     paths = list({path.resolve(): path for path in options.sources}.values())
     if len(paths) > 1 and any(map(is_table, paths)):
@@ -105,8 +111,8 @@ def sources_of(options: Namespace) -> list[Source]:
 def workers_of(options: Namespace) -> Workers:
     import cv2
 
-    from alert_ros.memory import reuse_large_buffers
-    from alert_ros.workers import Workers
+    from alert_ros.core.memory import reuse_large_buffers
+    from alert_ros.sources.workers import Workers
 
     reuse_large_buffers()
     cv2.setNumThreads(1)  # frames are spread over the cores, not the pixels of one
@@ -119,7 +125,7 @@ def workers_of(options: Namespace) -> Workers:
 
 def inputs_of(options: Namespace, settings: Settings, sources: list[Source]) -> list[Path]:
     """Every file that a verb reads, and so must not write."""
-    from alert_ros.resources import resource
+    from alert_ros.core.files import resource
 
     named = [getattr(options, name, None) for name in ("segmenter", "params_file", "like")]
     model = Path(settings.model).expanduser() if settings.model else resource("models/default.npz")

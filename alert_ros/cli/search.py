@@ -6,11 +6,11 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from alert_ros import load_model
-from alert_ros.attributes import ATTRIBUTES
 from alert_ros.cli import options as shared
-from alert_ros.cli.tables import path_cell, stamp_cell, write_csv
-from alert_ros.errors import AlertError
-from alert_ros.outputs import check_output
+from alert_ros.core.errors import AlertError
+from alert_ros.core.files import check_output
+from alert_ros.model import ATTRIBUTES
+from alert_ros.offline.csv_output import path_cell, stamp_cell, write_csv
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -25,11 +25,11 @@ def configure(parser: ArgumentParser) -> None:
     )
     parser.add_argument("-o", "--output", type=Path, metavar="CSV", help="default: standard output")
     parser.add_argument("--export", type=Path, metavar="DIR", help="a new folder for the frames")
-    shared.add_settings(parser, ("model", "bit_depth"))
+    shared.add_settings(parser, ("model", "bit_depth", "region"))
 
 
 def run(options: Namespace) -> None:
-    from alert_ros.attributes.frames import export_hits, search_frames
+    from alert_ros.offline.search import export_hits, search_frames
 
     first, *words = options.sources
     attributes = [str(word).lower() for word in words if str(word).lower() in ATTRIBUTES]
@@ -48,9 +48,7 @@ def run(options: Namespace) -> None:
             raise AlertError(f"{options.export}: exists already; export to a new folder")
         check_output(options.export)
     model, workers = load_model(settings.model), shared.workers_of(options)
-    hits = search_frames(
-        sources, model, attributes, options.like, options.top, settings.bit_depth, workers
-    )
+    hits = search_frames(sources, model, attributes, options.like, options.top, settings, workers)
     if options.export:
         export_hits(hits, sources, options.export, settings.bit_depth)
     rows = (

@@ -9,13 +9,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from alert_ros.cli.options import number
-from alert_ros.errors import AlertError
-from alert_ros.training import MEASURES
+from alert_ros.core.errors import AlertError
+from alert_ros.segmenters import MEASURES
 
 if TYPE_CHECKING:
+    from alert_ros.gate.settings import Settings
+    from alert_ros.model.model import Model
+    from alert_ros.model.region import Region
+    from alert_ros.offline.measuring import FrameMeasurer
     from alert_ros.segmenters.base import Segmenter
     from alert_ros.segmenters.onnx import Preprocessing
-    from alert_ros.training.quality import Yardstick
+    from alert_ros.segmenters.quality import QualityMetric
 
 
 def add_preprocessing(parser: ArgumentParser) -> None:
@@ -56,7 +60,11 @@ def add_segmenter(parser: ArgumentParser, recorded: bool) -> None:
         "--masks", type=Path, metavar="DIR", help="PNGs of class ids, named as the frames"
     )
     one.add_argument("--truth-topic", metavar="TOPIC", help="true masks in the bag")
-    group.add_argument("--measure", choices=list(MEASURES), help="default: pixel")
+    group.add_argument(
+        "--measure",
+        choices=list(MEASURES),
+        help="default: pixel, or balanced if the masks are mostly background",
+    )
     class_id = number(0, 65535, int)
     group.add_argument(
         "--classes",
@@ -82,16 +90,29 @@ def has_segmenter(options: Namespace) -> bool:
     return bool(options.segmenter or options.segmenter_topics)
 
 
-def yardstick_of(
-    options: Namespace, measure: str = "pixel", classes: tuple[int, ...] = ()
-) -> Yardstick:
-    """The arguments stand where the options are silent."""
-    from alert_ros.training.quality import Yardstick
+def metric_of(options: Namespace, region: Region, model: Model | None = None) -> QualityMetric:
+    """Where the options are silent, as the model was trained."""
+    from alert_ros.segmenters.quality import QualityMetric
 
     if options.measure and not has_truth(options):
         raise AlertError("--measure needs true masks: give --masks or --truth-topic")
+    measure, classes = (model.measure, model.classes) if model else ("pixel", ())
     chosen = tuple(sorted({each for ids in options.classes or [] for each in ids}))
-    return Yardstick(options.measure or measure, chosen or classes, options.ignore)
+    return QualityMetric(options.measure or measure, chosen or classes, options.ignore, region)
+
+
+@contextmanager
+def measurer_of(options: Namespace, model: Model, settings: Settings) -> Iterator[FrameMeasurer]:
+    from alert_ros.offline.measuring import FrameMeasurer
+
+    use_truth = has_truth(options)
+    if use_truth and not (has_segmenter(options) or options.mask_topic):
+        raise AlertError("true masks need a segmenter to compare: give --segmenter or --mask-topic")
+    if options.mask_topic and not use_truth:
+        raise AlertError("recorded masks need the truth to compare: give --truth-topic or --masks")
+    metric = metric_of(options, model.region_for(settings.region), model)
+    with segmenter_of(options) as segmenter:
+        yield FrameMeasurer(model, settings, metric, segmenter, use_truth)
 
 
 def preprocessing_of(options: Namespace) -> Preprocessing:
@@ -106,7 +127,7 @@ def preprocessing_of(options: Namespace) -> Preprocessing:
 @contextmanager
 def segmenter_of(options: Namespace) -> Iterator[Segmenter | None]:
     if options.segmenter_topics:
-        from alert_ros.nodes.remote_segmenter import remote_segmenter
+        from alert_ros.segmenters.node import remote_segmenter
 
         frames, masks = options.segmenter_topics
         with remote_segmenter(frames, masks, options.timeout) as segmenter:

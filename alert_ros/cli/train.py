@@ -8,17 +8,17 @@ from pathlib import Path
 from alert_ros.cli import options as shared
 from alert_ros.cli import segmenter_options as segmenting
 from alert_ros.cli.info import print_model
-from alert_ros.errors import AlertError
-from alert_ros.features import DEFAULT_FEATURES, FEATURE_SETS
-from alert_ros.outputs import check_output
-from alert_ros.training import MAX_FRAMES
+from alert_ros.core.errors import AlertError
+from alert_ros.core.files import check_output
+from alert_ros.model import DEFAULT_FEATURES, FEATURE_SETS
+from alert_ros.training import MAX_FRAMES, MAX_MINUTES
 
 
 def configure(parser: ArgumentParser) -> None:
     shared.add_sources(parser)
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="MODEL.npz")
     parser.add_argument("--features", choices=list(FEATURE_SETS), default=DEFAULT_FEATURES)
-    shared.add_stakes(parser)
+    shared.add_costs(parser, cost=None)
     parser.add_argument(
         "--max-frames",
         type=shared.number(1, kind=int),
@@ -26,28 +26,37 @@ def configure(parser: ArgumentParser) -> None:
         metavar="N",
         help="longer recordings are sampled evenly (default: %(default)s)",
     )
+    parser.add_argument(
+        "--max-minutes",
+        type=shared.number(0.01),
+        default=MAX_MINUTES,
+        metavar="N",
+        help="a slow segmenter gets fewer samples, to fit this time (default: %(default)g)",
+    )
     parser.add_argument("--seed", type=shared.number(0, 2**32 - 1, int), default=0)
     parser.add_argument(
         "--no-cache", action="store_true", help="keep no segmenter results in ~/.cache/alert_ros"
     )
     segmenting.add_segmenter(parser, recorded=False)
-    shared.add_settings(parser, ("bit_depth",))
+    shared.add_settings(parser, ("bit_depth", "region"))
 
 
 def run(options: Namespace) -> None:
-    from alert_ros.frames.table import Table
-    from alert_ros.model_file import write_model
+    from alert_ros.model.file import write_model
+    from alert_ros.sources.table import Table
     from alert_ros.training.recipe import Recipe
 
     settings, sources = shared.settings_of(options), shared.sources_of(options)
     check_output(options.output, shared.inputs_of(options, settings, sources))
     recipe = Recipe(
         use_truth=segmenting.has_truth(options),
-        yardstick=segmenting.yardstick_of(options),
+        metric=segmenting.metric_of(options, settings.region),
+        choose_measure=not (options.measure or options.classes),
         features=options.features,
         cost=options.cost,
         good_enough=options.good_enough,
         max_frames=options.max_frames,
+        max_minutes=options.max_minutes,
         seed=options.seed,
         bit_depth=settings.bit_depth,
         cache=not options.no_cache,
@@ -57,7 +66,7 @@ def run(options: Namespace) -> None:
         if segmenter:
             from alert_ros.training.segmentation import train
 
-            model = train(sources, segmenter, recipe, workers)
+            model = train(sources, segmenter, recipe, workers, lambda plan: print(plan, flush=True))
         elif isinstance(sources[0], Table):
             from alert_ros.training.tables import train_on_table
 

@@ -12,12 +12,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from alert_ros.arrays import Array
-from alert_ros.errors import FrameError
-from alert_ros.frames.folder import read_picture
-from alert_ros.frames.skips import Skips
-from alert_ros.frames.source import Source
-from alert_ros.training.faults import apply_faults
+from alert_ros.core.types import Array
+from alert_ros.faults.simulation import apply_faults
+from alert_ros.sources.folder import read_picture
+from alert_ros.sources.skips import Attempt, Skips
+from alert_ros.sources.source import Source
 
 _KINDS = ("underexposure", "defocus", "overexposure", "covering", "fog", "noise")
 _CYCLE, _EPISODE = 30, 12  # frames
@@ -50,14 +49,8 @@ def moving_camera() -> Iterator[Array]:
 
 def decoded(source: Source) -> Iterator[Array]:
     """The frames that can be decoded."""
-    skips, usable = Skips(), 0
-    for frame in source:
-        try:
-            yield frame.picture.bgr()
-            usable += 1
-        except FrameError as error:
-            skips.add(frame, error.kind, str(error))
-    skips.finish(usable)
+    decode = Attempt(lambda frame: frame.picture.bgr())
+    return (bgr for _, bgr in Skips().usable((frame, decode(frame)) for frame in source))
 
 
 def with_passing_faults(frames: Iterable[Array]) -> Iterator[Shot]:

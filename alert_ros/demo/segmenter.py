@@ -7,7 +7,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from alert_ros.arrays import Array
+from alert_ros.core.types import Array
 from alert_ros.demo.scene import photograph
 
 NAME = f"{__name__}:segment"

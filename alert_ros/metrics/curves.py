@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from alert_ros.arrays import Array
-from alert_ros.errors import AlertError
+from alert_ros.core.errors import AlertError
+from alert_ros.core.types import Array
 from alert_ros.metrics import DEFAULT_COST
 
 

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import stdtrit
+from sklearn.model_selection import GroupKFold
 
-from alert_ros.arrays import Array
+from alert_ros.core.types import Array
 
 FOLDS = 5
 _SHORTEST_BLOCK = 12
@@ -41,14 +42,11 @@ def number_groups(labels: ArrayLike) -> Array:
 
 
 def splits(group: Array, folds: int = FOLDS) -> Iterator[tuple[Array, Array]]:
-    """Masks of the frames to fit on and to hold out. Folds are whole groups, alike in size."""
-    _, index, sizes = np.unique(group, return_inverse=True, return_counts=True)
-    loads, fold_of = np.zeros(min(folds, len(sizes))), np.empty(len(sizes), int)
-    for largest in np.argsort(-sizes, kind="stable"):
-        fold_of[largest] = loads.argmin()
-        loads[fold_of[largest]] += sizes[largest]
-    for fold in range(len(loads)):
-        held_out = fold_of[index] == fold
+    """Masks of the frames to fit on and to hold out. Folds are whole groups; one group has none."""
+    folds = min(folds, len(np.unique(group)))
+    for _, rows in GroupKFold(folds).split(group, groups=group) if folds > 1 else ():
+        held_out = np.zeros(len(group), bool)
+        held_out[rows] = True
         yield ~held_out, held_out
 
 

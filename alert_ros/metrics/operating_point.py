@@ -5,14 +5,16 @@ from __future__ import annotations
 from functools import partial
 
 import numpy as np
+from scipy.special import betaincinv
 
-from alert_ros.arrays import Array
-from alert_ros.errors import AlertError
+from alert_ros.core.errors import AlertError
+from alert_ros.core.types import Array
 from alert_ros.metrics.curves import best_threshold, gain
 from alert_ros.metrics.groups import Estimate, jackknife
-from alert_ros.model import Outcomes
+from alert_ros.model.model import Outcomes
 
 FAULT_SHARE = 0.2
+MATERIAL_LOSS = 0.2
 _FEWEST_KEPT = 10
 
 
@@ -24,24 +26,30 @@ def mix_weights(faulted: Array, share: float = FAULT_SHARE) -> Array:
     return np.where(faulted, share / count, (1 - share) / (len(faulted) - count)) * len(faulted)
 
 
-def usual_good_enough(outcomes: Outcomes) -> float:
-    """The quality that 90% of the recorded frames reach."""
-    return float(np.quantile(outcomes.quality[~outcomes.faulted], 0.1, method="lower"))
+def good_enough_for(usual_quality: float) -> float:
+    """A frame is good unless it has lost a material part of the usual quality."""
+    return (1 - MATERIAL_LOSS) * usual_quality
 
 
-def gain_estimate(outcomes: Outcomes, level: float = 0.95) -> Estimate:
+def dropped_share(outcomes: Outcomes, threshold: float, rows: Array) -> Estimate:
+    """Of those rows. The 95% interval holds for near copies, and where none at all was dropped."""
+    dropped = outcomes.score[rows] < threshold
+    share, low, high = jackknife(lambda part: float(dropped[part].mean()), outcomes.group[rows])
+    count, others = int(dropped.sum()), int((~dropped).sum())
+    # Clopper and Pearson's bounds, for independent frames.
+    low = min(low, float(betaincinv(count, others + 1, 0.025))) if count else 0.0
+    high = max(high, float(betaincinv(count + 1, others, 0.975))) if others else 1.0
+    return Estimate(share, max(low, 0.0), min(high, 1.0))
+
+
+def gain_estimate(outcomes: Outcomes) -> Estimate:
     weight = mix_weights(outcomes.faulted)
 
     def of(part: Array) -> float:
         return gain(outcomes.score[part], outcomes.quality[part], weight[part])
 
-    value, low, high = jackknife(of, outcomes.group, level)
+    value, low, high = jackknife(of, outcomes.group)
     return Estimate(value, max(low, -1.0), min(high, 1.0))
-
-
-def beats_chance(outcomes: Outcomes) -> bool:
-    """With 95% confidence, one-sided."""
-    return gain_estimate(outcomes, 0.9).low > 0
 
 
 def threshold_for_cost(outcomes: Outcomes, good_enough: float, cost: float) -> float:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from alert_ros.arrays import Array
+from alert_ros.core.types import Array
 
 ENTROPY_SIZE = (64, 48)
 
@@ -32,7 +32,7 @@ class Segmenter(ABC):
     #: For messages and provenance.
     name: str
     #: Changes with its code, weights or options, as far as those can be seen.
-    fingerprint: str
+    digest: str
 
     @abstractmethod
     def __call__(self, bgr: Array) -> Segmentation:
@@ -77,6 +77,9 @@ def _from_scores(scores: Array) -> Segmentation:
     for index, plane in enumerate(scores[1:], 1):  # several times faster than argmax on axis 0
         np.putmask(ids, plane > top, index)
         np.maximum(top, plane, out=top)
+    # The entropy is only wanted small, and at full size it would cost a third of a small segmenter.
+    step = max(min(scores.shape[2] // ENTROPY_SIZE[0], scores.shape[1] // ENTROPY_SIZE[1]) // 2, 1)
+    scores, top = np.ascontiguousarray(scores[:, ::step, ::step]), top[::step, ::step]
     if scores.min() >= 0 and np.allclose(scores.sum(axis=0), 1, atol=0.02):
         entropy = -(scores * np.log(np.maximum(scores, 1e-12))).sum(axis=0)
     else:

@@ -10,8 +10,8 @@ from operator import attrgetter
 from pathlib import Path
 from types import ModuleType
 
-from alert_ros.arrays import Array
-from alert_ros.errors import AlertError, one_line
+from alert_ros.core.errors import AlertError, one_line
+from alert_ros.core.types import Array
 from alert_ros.segmenters.base import Segmentation, Segmenter, read_output
 
 
@@ -30,7 +30,7 @@ class FunctionSegmenter(Segmenter):
         except Exception as error:
             raise AlertError(f"{name}: cannot be imported: {one_line(error)}") from None
         source = Path(loaded.__file__).read_bytes() if loaded.__file__ else b""
-        self.fingerprint = hashlib.sha256(source + f"{name} {rgb}".encode()).hexdigest()
+        self.digest = hashlib.sha256(source + f"{name} {rgb}".encode()).hexdigest()
 
     def __call__(self, bgr: Array) -> Segmentation:
         try:

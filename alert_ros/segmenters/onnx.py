@@ -12,9 +12,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from alert_ros.arrays import Array
-from alert_ros.errors import AlertError, one_line
-from alert_ros.features.runtime import onnx_session
+from alert_ros.core.errors import AlertError, one_line
+from alert_ros.core.types import Array
+from alert_ros.model.runtime import onnx_session
 from alert_ros.segmenters.base import Segmentation, Segmenter, read_output
 
 _TYPES = {"float": np.float32, "float16": np.float16, "double": np.float64, "uint8": np.uint8}
@@ -38,11 +38,11 @@ class OnnxSegmenter(Segmenter):
     def __init__(self, path: Path, preprocessing: Preprocessing, embed: bool = False) -> None:
         content = path.read_bytes()
         self.name = str(path)
-        self.fingerprint = hashlib.sha256(content + repr(preprocessing).encode()).hexdigest()
+        self.digest = hashlib.sha256(content + repr(preprocessing).encode()).hexdigest()
         self._model = content if embed else str(path.absolute())
         self._preprocessing = preprocessing
         try:
-            inputs = _session(self._model, self.fingerprint).get_inputs()
+            inputs = _session(self._model, self.digest).get_inputs()
         except ModuleNotFoundError:
             raise
         except Exception as error:  # ONNX Runtime's errors share no other base
@@ -62,7 +62,7 @@ class OnnxSegmenter(Segmenter):
         size = (self._width or free_width, self._height or free_height)
         try:
             feed = {self._input: self._prepare(bgr, size)}
-            session, started = _session(self._model, self.fingerprint), time.perf_counter()
+            session, started = _session(self._model, self.digest), time.perf_counter()
             outputs = session.run(None, feed)
             seconds = time.perf_counter() - started
         except Exception as error:
@@ -98,6 +98,6 @@ class OnnxSegmenter(Segmenter):
 
 
 @lru_cache(maxsize=2)
-def _session(model: str | bytes, fingerprint: str) -> Any:
-    """Once for each worker process; the fingerprint makes a changed file load again."""
-    return onnx_session(model)
+def _session(model: str | bytes, digest: str) -> Any:
+    """Once for each worker process; the digest makes a changed file load again."""
+    return onnx_session(model, gpu=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from alert_ros.errors import AlertError
+from alert_ros.core.errors import AlertError
 from alert_ros.segmenters.base import Segmenter
 from alert_ros.segmenters.function import FunctionSegmenter
 from alert_ros.segmenters.onnx import OnnxSegmenter, Preprocessing

@@ -1,4 +1,4 @@
-"""From frames and a vision system to a model. Workstation side."""
+"""From frames and a vision system to a model."""
 
-MEASURES = {"pixel": "pixel accuracy", "class-mean": "class-mean accuracy", "iou": "mean IoU"}
 MAX_FRAMES = 2000
+MAX_MINUTES = 20.0

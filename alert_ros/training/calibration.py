@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import logit
 from sklearn.isotonic import isotonic_regression
 
-from alert_ros.arrays import Array
-from alert_ros.head import Calibration
+from alert_ros.core.types import Array
+from alert_ros.model.heads import Calibration
 
 _MOST_KNOTS = 16
 _ROWS_PER_KNOT = 25

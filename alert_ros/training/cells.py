@@ -1,72 +1,82 @@
-"""Fits the per-cell part of a head. Each frame gives it 48 examples, where the kernel gets one."""
+"""Fits the head for the cells. Each frame gives it 48 examples, where the frame's head gets one."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 from sklearn.neural_network import MLPRegressor
 
-from alert_ros.features.network import DETAILS, GRID
-from alert_ros.head import CellNetwork, ease
+from alert_ros.core.types import Array
+from alert_ros.model.adaptation import RegionFeatures
+from alert_ros.model.heads import CellHead
+from alert_ros.model.network import CELLS, CHANNELS, COLUMNS, ROWS
 from alert_ros.training.samples import Sample
 
-_LAYERS = (32, 32, 32)
+_LAYERS = (64, 32)
 _EPOCHS = 8
-_ROWS_AT_ONCE = 10_000
-_FEWEST_ROWS_SEEN = 400_000
-_MOST_CELLS = 300_000
-_TROUBLE_WEIGHTS = np.array([4, 3], np.float32)  # of errors and entropy: about unit spread each
+_FEWEST_ROUNDS = 12
+_FRAMES_IN_A_ROUND = 800
+_LEARNING_RATE = 0.004
+_PENALTY = 0.6
+# Learning the segmenter's classes on the side teaches the hidden layers where its borders lie.
+_MOST_CLASSES = 12
+_LOSS_WEIGHT, _CLASS_WEIGHT = 5.0, 2.0
 
 
-def fit_cells(samples: Sequence[Sample], weight: float, seed: int = 0) -> CellNetwork:
-    """Its output has a mean of 0 and a spread of `weight` on these samples."""
-    columns, rows = GRID
-    row, column = np.divmod(np.arange(rows * columns), columns)
-    neighbours = np.array(
-        [np.clip(row + step, 0, rows - 1) * columns + column for step in (0, -1, 1)]
-    )
-    places = np.column_stack([row / (rows - 1), np.abs(2 * column / (columns - 1) - 1)])
+def _class_shares(samples: Sequence[Sample]) -> Array:
+    """Samples x cells x the commonest classes."""
+    known = [sample.classes for sample in samples if sample.classes is not None]
+    points = np.array([known[0] if s.classes is None else s.classes for s in samples])
+    ids, counts = np.unique(points[::5], return_counts=True)
+    commonest = ids[np.argsort(-counts, kind="stable")[:_MOST_CLASSES]]
+    return np.dstack([(points == each).mean(axis=2, dtype=np.float32) for each in commonest])
 
-    cells = np.array([np.transpose(sample.description.cells) for sample in samples])  # type: ignore[arg-type]
-    details = np.array([sample.description.vector[-DETAILS:] for sample in samples])
-    trouble = np.array([sample.trouble for sample in samples]) * _TROUBLE_WEIGHTS
-    chosen = np.random.default_rng(seed).permutation(len(samples) * len(row))[:_MOST_CELLS]
-    frame, cell = np.divmod(chosen, len(row))
-    inputs = np.empty((len(chosen), 3 * cells.shape[2] + 2 + DETAILS), np.float32)
-    for start in range(0, len(chosen), _ROWS_AT_ONCE):  # or the copies would double the memory
-        rows_now = slice(start, start + _ROWS_AT_ONCE)
-        frames, these = frame[rows_now], cell[rows_now]
-        around = cells[frames[:, None], neighbours.T[these]].reshape(len(frames), -1)
-        inputs[rows_now] = np.hstack([around, places[these], details[frames]])
-    centre, spread = inputs[:50_000].mean(axis=0), inputs[:50_000].std(axis=0) + 1e-3
-    inputs -= centre
-    inputs /= spread
 
+def fit_cell_head(
+    samples: Sequence[Sample], frames: Sequence[RegionFeatures], seed: int
+) -> CellHead:
+    rng = np.random.default_rng(seed)
+    row, column = np.divmod(np.arange(CELLS), COLUMNS)
+    places = np.column_stack([np.eye(ROWS)[row], np.abs(2 * column / (COLUMNS - 1) - 1)])
+    some = np.concatenate([frame.cells for frame in frames[:: 1 + len(frames) // 1000]])
+    centre, spread = some.mean(axis=0), some.std(axis=0) + 0.05
+    losses = np.array([sample.losses for sample in samples]).clip(0, 4) * _LOSS_WEIGHT
+    targets = np.dstack([losses, _class_shares(samples) * _CLASS_WEIGHT]).astype(np.float32)
+    counted = np.flatnonzero(frames[0].weights)
+
+    def inputs_of(chosen: Array) -> Array:
+        inputs = np.empty((len(chosen), len(counted), 2 * CHANNELS + places.shape[1]), np.float32)
+        for rows, index in zip(inputs, chosen):
+            rows[:, :CHANNELS] = (frames[index].cells[counted] - centre) / spread
+            rows[:, CHANNELS : 2 * CHANNELS] = (frames[index].mean_cell - centre) / spread
+        inputs[..., 2 * CHANNELS :] = places[counted]
+        return inputs.reshape(-1, inputs.shape[-1])
+
+    # A round at a time, since all rows at once would not fit in memory, and so that the rate falls.
+    size = min(_FRAMES_IN_A_ROUND, len(frames))
+    rounds = max(_EPOCHS * len(frames) // size, _FEWEST_ROUNDS)
+    order = np.concatenate([rng.permutation(len(frames)) for _ in range(max(_EPOCHS, rounds))])
     network = MLPRegressor(
         hidden_layer_sizes=_LAYERS,
-        alpha=0.5,
-        batch_size=min(512, len(inputs)),
+        alpha=_PENALTY,
+        batch_size=min(512, size * len(counted) // 8 + 1),
+        max_iter=1,
+        warm_start=True,
         random_state=np.random.RandomState(seed),
     )
-    # Few on purpose: more would learn the drives by heart. A small set needs more to get anywhere.
-    for _ in range(max(_EPOCHS, _FEWEST_ROWS_SEEN // len(inputs))):
-        network.partial_fit(inputs, trouble[frame, cell])
+    for done, chosen in enumerate(order[: rounds * size].reshape(rounds, size)):
+        network.set_params(learning_rate_init=_LEARNING_RATE * (1 - done / rounds))
+        network.fit(inputs_of(chosen), targets[chosen][:, counted].reshape(-1, targets.shape[-1]))
 
     # The standardisation, and the cells' fixed places, are folded into the first layer.
-    weights = network.coefs_[0] / spread[:, None]
-    bias = network.intercepts_[0] - centre @ weights
-    of_cells, of_places, of_details = np.split(weights, [-DETAILS - 2, -DETAILS])
-    fitted = CellNetwork(
-        neighbours=neighbours,
-        first=of_cells.reshape(3, -1, _LAYERS[0]),
+    own, context, of_places = np.split(network.coefs_[0], [CHANNELS, 2 * CHANNELS])
+    own, context = own / spread[:, None], context / spread[:, None]
+    bias = network.intercepts_[0] - centre @ (own + context)
+    return CellHead(
+        own=own,
         places=(places @ of_places + bias).astype(np.float32),
-        context=of_details,
-        layers=[*network.coefs_[1:-1], network.coefs_[-1].sum(axis=1, keepdims=True)],
-        biases=[*network.intercepts_[1:-1], network.intercepts_[-1].sum(keepdims=True)],
-        scaling=np.array([1.0, 0.0]),
+        context=context,
+        layers=[*network.coefs_[1:-1], network.coefs_[-1][:, :2] / _LOSS_WEIGHT],
+        biases=[*network.intercepts_[1:-1], network.intercepts_[-1][:2] / _LOSS_WEIGHT],
     )
-    eases = np.array([ease(fitted.trouble(sample.description)) for sample in samples])
-    gain = weight / (eases.std() + 1e-3)
-    return replace(fitted, scaling=np.array([gain, -gain * eases.mean()]))

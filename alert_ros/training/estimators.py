@@ -14,12 +14,13 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, check_X_y, validate_data
 
-from alert_ros.arrays import Array
-from alert_ros.errors import AlertError, FrameError
-from alert_ros.features import DEFAULT_FEATURES, feature_set
-from alert_ros.frames.folder import read_picture
-from alert_ros.frames.picture import Pixels
+from alert_ros.core.errors import AlertError, FrameError
+from alert_ros.core.types import Array
+from alert_ros.images.picture import Pixels
 from alert_ros.metrics.groups import number_groups
+from alert_ros.model import DEFAULT_FEATURES
+from alert_ros.model.features import feature_set
+from alert_ros.sources.folder import read_picture
 from alert_ros.training.kernels import fit_svm
 
 _ROWS_AT_ONCE = 2000
@@ -81,7 +82,7 @@ class _Alert(BaseEstimator):
         check_is_fitted(self)
         vectors = self._vectors(X, reset=False)
         pieces = np.split(vectors, range(_ROWS_AT_ONCE, len(vectors), _ROWS_AT_ONCE))
-        return np.concatenate([self.head_.from_vectors(piece) for piece in pieces], dtype=float)
+        return np.concatenate([self.head_(piece) for piece in pieces], dtype=float)
 
 
 class AlertRegressor(RegressorMixin, _Alert):

@@ -1,74 +1,170 @@
-"""From samples to a calibrated model, with its held-out outcomes."""
+"""From samples to an adaptation, and its scores on frames that it was not fitted on."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import replace
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import Ridge
 from threadpoolctl import threadpool_limits
 
-from alert_ros.arrays import Array
-from alert_ros.features.base import FeatureSet
-from alert_ros.head import Head
-from alert_ros.metrics.curves import standardised
-from alert_ros.metrics.groups import splits
-from alert_ros.metrics.operating_point import mix_weights
-from alert_ros.model import Model, Outcomes
-from alert_ros.training.attributes import fit_attributes
+from alert_ros.core.types import Array
+from alert_ros.metrics.groups import Estimate, splits
+from alert_ros.metrics.operating_point import gain_estimate, mix_weights
+from alert_ros.model.adaptation import (
+    Adaptation,
+    Opinions,
+    Parts,
+    RegionFeatures,
+    in_region,
+    log_quality,
+)
+from alert_ros.model.features import cell_shares
+from alert_ros.model.heads import Calibration, KernelHead, Novelty
+from alert_ros.model.model import Outcomes
+from alert_ros.model.region import WHOLE_FRAME, Region
+from alert_ros.sources.workers import Workers, progress
 from alert_ros.training.calibration import fit_calibration
-from alert_ros.training.cells import fit_cells
-from alert_ros.training.kernels import fit_novelty, fit_ridge, fit_svm
+from alert_ros.training.cells import fit_cell_head
+from alert_ros.training.novelty import fit_novelty, with_usual_distances
 from alert_ros.training.samples import Sample
-from alert_ros.workers import Workers, progress
+from alert_ros.training.sensitivity import fit_sensitivity
 
-# What the kernel predicts for a frame unlike any that it saw, in standard deviations from the mean.
-# It is low so that a new kind of damage does not score high.
-_PRIOR = -1.5
-_CELL_WEIGHT = 1.5  # beside the kernel's 1
-_CALIBRATION_FAULT_SHARE = 0.4
-
-
-def fit_head(samples: Sequence[Sample], group: Array, blocks: tuple[int, ...], seed: int) -> Head:
-    vectors = np.array([sample.description.vector for sample in samples])
-    # On a log scale the small errors of ordinary frames count beside the large ones of faults.
-    target = standardised(-np.log(1.02 - np.array([sample.quality for sample in samples])))
-    if samples[0].description.cells is None:
-        return fit_svm(vectors, target, group, blocks, seed=seed)
-    # The segmenter's entropy is a less noisy sign of the same thing; it is zero if there is none.
-    entropy = np.array([sample.trouble[:, 1].mean() for sample in samples], float)
-    target = standardised(target + standardised(-np.log(entropy + 0.02)))
-    undamaged = np.array([not sample.faults for sample in samples])
-    head = fit_ridge(vectors, target, 1.0 + undamaged, _PRIOR, seed)
-    cells = fit_cells(samples, _CELL_WEIGHT, seed)
-    return replace(head, cells=cells, novelty=fit_novelty(vectors[undamaged]))
+_FOLDS = 3
+_DAMAGED_SHARE = 0.4  # in weighing the parts, and in calibrating
+#: Fits the head for the whole frame to some samples, given their vectors and groups.
+FrameFitter = Callable[[Sequence[Sample], Array, Array], KernelHead]
 
 
-def fit_model(
-    samples: Sequence[Sample], group: Array, features: FeatureSet, seed: int = 0, jobs: int = -1
-) -> Model:
-    """The model has no threshold yet. `group` has a number for each sample."""
+class Fit(NamedTuple):
+    adaptation: Adaptation
+    outcomes: Outcomes
+    #: Of the heads, on held-out frames. Unless it is surely above 0, only the damage counts.
+    gain: Estimate
 
-    def fit(rows: Array) -> Head:
-        return fit_head(list(compress(samples, rows)), group[rows], features.blocks, seed)
 
-    folds = [*splits(group), (np.ones(len(samples), bool), np.zeros(len(samples), bool))]
-    raw = np.empty(len(samples))
-    # One BLAS thread gives the same sums on any number of cores; two fits at once bound the memory.
-    with threadpool_limits(1):
-        fits = Workers(1 if jobs == 1 else 2).map(lambda fold: fit(fold[0]), folds, shared=True)
-        for (_, held), head in progress(fits, len(folds), "fitting"):
-            raw[held] = [head(sample.description) for sample in compress(samples, held)]
-        attributes = fit_attributes(samples, seed)
+def usual_quality(samples: Sequence[Sample]) -> float:
+    """The median of the sound recorded frames. Those with an empty mask are too easy to count."""
+    sound = [sample for sample in samples if sample.recorded and not sample.damaged] or samples
+    qualities = [sample.quality for sample in sound if not sample.empty]
+    if len(qualities) < len(sound) / 10:
+        qualities = [sample.quality for sample in sound]
+    return max(float(np.median(qualities)) or float(np.mean(qualities)), 0.01)
 
-    quality = np.array([sample.quality for sample in samples])
-    faulted = np.array([bool(sample.faults) for sample in samples])
-    # Other views of a frame help the fit, but only the recorded ones tell what the robot will see.
-    real = faulted | np.array([sample.recorded for sample in samples])
-    raw, quality, faulted = raw[real], quality[real], faulted[real]
-    calibration = fit_calibration(raw, quality, mix_weights(faulted, _CALIBRATION_FAULT_SHARE))
-    held_out = Outcomes(
-        np.array([calibration(value) for value in raw]), quality, group[real], faulted
-    )
-    return Model(features, head, calibration, attributes=attributes, held_out=held_out)
+
+@dataclass
+class Fitter:
+    samples: Sequence[Sample]
+    #: A number for each sample.
+    group: Array
+    fit_frame_head: FrameFitter
+    region: Region = WHOLE_FRAME
+    dead_level: float = 0.0
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        samples = self.samples
+        self._quality = np.array([sample.quality for sample in samples])
+        self._damaged = np.array([sample.damaged for sample in samples])
+        self._recorded = np.array([sample.recorded for sample in samples])
+        self._sound = self._recorded & ~self._damaged
+        sound_cells = [sample.features.cells for sample in compress(samples, self._sound)]
+        self._usual_cells = np.array(sound_cells[:: 1 + len(sound_cells) // 2000]).mean(axis=0)
+        shares = cell_shares(self.region)
+        self._frames = [in_region(s.features, shares, self._usual_cells) for s in samples]
+
+    def fit(self, jobs: int = -1) -> Fit:
+        parts, novelty, opinions, distances = self._cross_validate(jobs)
+        # Other views of a frame help the fit, but only the recorded ones tell what the robot sees.
+        real = self._damaged | self._recorded
+        losses = np.array([frame.loss for frame in self._frames])
+        novelty = with_usual_distances(novelty, distances[real], losses[real], self._sound[real])
+        novelties = distances / np.interp(losses, novelty.losses, novelty.usual_distances)
+        rivals = np.array([each.rivals for each in opinions])
+        mix = self._weigh(rivals)
+        weight = mix_weights(self._damaged[real], _DAMAGED_SHARE)
+        calibration = fit_calibration(rivals[real] @ mix, self._quality[real], weight)
+
+        def outcomes_of(adaptation: Adaptation) -> Outcomes:
+            held_out = compress(zip(self._frames, opinions, novelties.tolist()), real)
+            score = np.array([adaptation.combine(*each)[0] for each in held_out])
+            return Outcomes(score, self._quality[real], self.group[real], self._damaged[real])
+
+        adaptation = Adaptation(
+            self._usual_cells, parts, mix, calibration, novelty, self.dead_level
+        )
+        if (gain := gain_estimate(outcomes_of(adaptation))).low <= 0:
+            adaptation = replace(
+                adaptation, mix=np.eye(len(mix))[1], calibration=_by_damage_alone()
+            )
+        return Fit(adaptation, outcomes_of(adaptation), gain)
+
+    def _cross_validate(self, jobs: int) -> tuple[Parts, Novelty, list[Opinions], Array]:
+        """The parts fitted on all samples, and what each sample gets from those without it."""
+        everything = np.ones(len(self.samples), bool)
+        folds = [(everything, ~everything), *splits(self.group, _FOLDS)]
+        held_out: dict[int, tuple[Opinions, float]] = {}
+        fitted = []
+        # One BLAS thread gives the same sums on any number of cores; two fits bound the memory.
+        with threadpool_limits(1), _quiet_fitting():
+            workers = Workers(1 if jobs == 1 else 2)
+            fits = workers.map(lambda fold: self._fit_parts(fold[0]), folds, shared=True)
+            for (_, held), (parts, novelty) in progress(fits, len(folds), "fitting"):
+                fitted.append((parts, novelty))
+                for index in np.flatnonzero(held).tolist():
+                    frame = self._frames[index]
+                    held_out[index] = parts(frame), novelty.distance(frame.bands)
+        opinions, distances = zip(*(held_out[index] for index in range(len(self.samples))))
+        return *fitted[0], list(opinions), np.array(distances)
+
+    def _fit_parts(self, rows: Array) -> tuple[Parts, Novelty]:
+        samples = list(compress(self.samples, rows))
+        frames: list[RegionFeatures] = list(compress(self._frames, rows))
+        sensitivity = fit_sensitivity(samples, frames[0].weights)
+        sound = compress(self._frames, self._sound)
+        usually_left = np.median([frame.weights @ sensitivity(frame.cells) for frame in sound])
+        vectors = np.array([frame.vector for frame in frames])
+        has_cells = any(sample.classes is not None for sample in samples)
+        parts = Parts(
+            usual_quality(samples),
+            float(usually_left),
+            sensitivity,
+            self.fit_frame_head(samples, vectors, self.group[rows]),
+            fit_cell_head(samples, frames, self.seed) if has_cells else None,
+        )
+        bands = np.array([frame.bands for frame in frames])
+        return parts, fit_novelty(bands, self._recorded[rows], self.seed)
+
+    def _weigh(self, rivals: Array) -> Array:
+        """Weights of 0 or more, by how well each part predicted the held-out samples."""
+        target = [log_quality(1 - quality) for quality in self._quality]
+        spread = rivals.std(axis=0) + 1e-6
+        # The penalty shares the weight among parts that are alike.
+        ridge = Ridge(alpha=0.02 * len(rivals), positive=True, tol=1e-8)
+        ridge.fit(rivals / spread, target, mix_weights(self._damaged, _DAMAGED_SHARE))
+        return ridge.coef_ / spread
+
+
+def _by_damage_alone() -> Calibration:
+    """Turns the rival that goes by damage back into its quality."""
+    quality = np.linspace(0.01, 0.99, 30)
+    raw = np.array([log_quality(1 - each) for each in quality])
+    return Calibration(raw, np.log(quality / (1 - quality)))
+
+
+@contextmanager
+def _quiet_fitting() -> Iterator[None]:
+    """The perceptron warns that a round does not converge, and it turns Ctrl-C into a warning."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.filterwarnings("error", "Training interrupted")
+        try:
+            yield
+        except UserWarning:
+            raise KeyboardInterrupt from None

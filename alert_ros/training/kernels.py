@@ -1,4 +1,4 @@
-"""Fits the kernel part of a head: ridge on landmarks by default, or the ALERT paper's SVM."""
+"""Fits the head for the whole frame: ridge on landmarks by default, or the ALERT paper's SVM."""
 
 from __future__ import annotations
 
@@ -11,10 +11,10 @@ from sklearn.linear_model import Ridge
 from sklearn.svm import SVC, SVR
 from sklearn.utils.extmath import randomized_svd
 
-from alert_ros.arrays import Array
-from alert_ros.head import Head, Kernel, Novelty
+from alert_ros.core.types import Array
 from alert_ros.metrics.curves import standardised
 from alert_ros.metrics.groups import splits
+from alert_ros.model.heads import Kernel, KernelHead
 
 _COMPONENTS = 64
 _LANDMARKS = 512
@@ -44,7 +44,9 @@ def _sample(count: int, most: int, seed: int) -> Array:
     return np.sort(np.random.default_rng(seed).permutation(count)[:most])
 
 
-def fit_ridge(vectors: Array, target: Array, weight: Array, prior: float, seed: int = 0) -> Head:
+def fit_ridge(
+    vectors: Array, target: Array, weight: Array, prior: float, seed: int = 0
+) -> KernelHead:
     """Kernel ridge regression in the Nystroem form, so that a score costs the same at any size.
 
     Far from all training frames the prediction falls back to `prior`.
@@ -56,17 +58,7 @@ def fit_ridge(vectors: Array, target: Array, weight: Array, prior: float, seed: 
     whitening = axes / np.sqrt(np.maximum(strengths, 1e-3))
     ridge = Ridge(alpha=1.0, fit_intercept=False)
     ridge.fit(kernel.similarities(vectors) @ whitening, target - prior, sample_weight=weight)
-    return Head([replace(kernel, weights=_single(whitening @ ridge.coef_))], prior)
-
-
-def fit_novelty(undamaged: Array) -> Novelty:
-    """The Mahalanobis distance, with a covariance shrunk so that few frames will do."""
-    centre, spread = undamaged.mean(axis=0), undamaged.std(axis=0) + 1e-3
-    scaled = ((undamaged - centre) / spread).astype(float)
-    variances, axes = np.linalg.eigh(scaled.T @ scaled / len(scaled))
-    whitening = axes / np.sqrt(variances + 0.05)
-    usual = np.quantile(np.linalg.norm(scaled @ whitening, axis=1), 0.99)
-    return Novelty(_single(centre), _single(whitening / spread[:, None] / max(usual, 1.0)))
+    return KernelHead([replace(kernel, weights=_single(whitening @ ridge.coef_))], prior)
 
 
 def fit_svm(
@@ -78,7 +70,7 @@ def fit_svm(
     classify: bool = False,
     penalty: float = 1.0,
     seed: int = 0,
-) -> Head:
+) -> KernelHead:
     """A kernel for each block, weighted by its own validation skill and summed into one SVM.
 
     A regressor predicts `target`; a classifier gives its decision value for `target` being 1.
@@ -92,7 +84,7 @@ def fit_svm(
         constant = replace(
             kernels[0], landmarks=kernels[0].project(vectors[:1]), weights=np.zeros(1)
         )
-        return Head([constant], float(2 * target[0] - 1 if classify else target[0]))
+        return KernelHead([constant], float(2 * target[0] - 1 if classify else target[0]))
     kernels = [replace(kernel, landmarks=kernel.project(vectors)) for kernel in kernels]
     shares = np.ones(1)
     if len(kernels) > 1:
@@ -116,14 +108,13 @@ def fit_svm(
         )
         for share, kernel in zip(shares, kernels)
     ]
-    return Head(terms, float(machine.intercept_[0] * spread + centre))
+    return KernelHead(terms, float(machine.intercept_[0] * spread + centre))
 
 
 def _skill(gram: Array, target: Array, group: Array) -> float:
     """The correlation of one kernel's held-out predictions with the target; at least 0.01."""
     target, predicted = standardised(target), np.zeros(len(target))
     for fit, held in splits(group, 3):
-        if fit.any():
-            ridge = KernelRidge(kernel="precomputed").fit(gram[fit][:, fit], target[fit])
-            predicted[held] = ridge.predict(gram[held][:, fit])
+        ridge = KernelRidge(kernel="precomputed").fit(gram[fit][:, fit], target[fit])
+        predicted[held] = ridge.predict(gram[held][:, fit])
     return max(float(np.mean(standardised(predicted) * target)), 0.01)

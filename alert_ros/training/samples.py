@@ -1,4 +1,4 @@
-"""Turns one recorded frame into training samples: other views of it, each clean and with faults."""
+"""Turns one recorded frame into training samples: other views of it, clean and with faults."""
 
 from __future__ import annotations
 
@@ -10,38 +10,57 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from alert_ros.arrays import Array
-from alert_ros.errors import FrameError
-from alert_ros.features.base import Description, FeatureSet
-from alert_ros.features.network import GRID
-from alert_ros.frames.masks import true_mask
-from alert_ros.frames.picture import Pixels, fingerprint
-from alert_ros.frames.source import Frame
-from alert_ros.segmenters.base import Segmenter
-from alert_ros.training.cache import CachedSegmenter
-from alert_ros.training.faults import apply_faults, draw_faults
-from alert_ros.training.quality import Assessment, is_blank, own_references
+from alert_ros.core.errors import FrameError
+from alert_ros.core.types import Array
+from alert_ros.faults.drawing import is_grey
+from alert_ros.faults.simulation import random_damage
+from alert_ros.images.picture import Pixels, checksum
+from alert_ros.model.features import Features, FeatureSet
+from alert_ros.model.network import CELLS, GRID
+from alert_ros.segmenters.base import Segmentation, Segmenter
+from alert_ros.segmenters.cache import CachedSegmenter
+from alert_ros.segmenters.quality import MOVES, Assessment, is_blank, own_references
+from alert_ros.segmenters.ruined import DEAD_LEVEL, intactness
+from alert_ros.sources.masks import true_mask
+from alert_ros.sources.source import Frame
 from alert_ros.training.recipe import Recipe
 
-FAULTS_PER_VIEW = 2
+#: Of the views, this share also gets a copy with faults.
+FAULTED_SHARE = 0.75
+POINTS_ACROSS_CELL = 4
 
 
 class Sample(NamedTuple):
-    description: Description
+    features: Features
     quality: float
-    #: The segmenter's errors and entropy in each cell of the grid: cells x 2.
-    trouble: Array
-    faults: dict[str, float]
+    #: Cells x 2, as `CellHead` predicts them.
+    losses: Array | None = None
+    #: The segmenter's classes at a few points of each cell: cells x points.
+    classes: Array | None = None
+    #: Whether it has a simulated fault, or is ruined as it was recorded.
+    damaged: bool = False
     #: Whether it is the frame just as it was recorded.
-    recorded: bool
+    recorded: bool = True
+    #: For a sample with a simulated fault, the one without.
+    original: Sample | None = None
+    #: Whether its mask is all background.
+    empty: bool = False
+
+    def at_most(self, quality: float) -> Sample:
+        """For a sample whose measured quality does not show its damage."""
+        if quality >= self.quality or self.losses is None:
+            return self
+        left = quality / self.quality
+        return self._replace(quality=quality, losses=1 - (1 - self.losses) * left)
 
 
 class FrameSamples(NamedTuple):
+    #: The frame as recorded comes first.
     samples: list[Sample]
-    fingerprint: int
-    gives_entropy: bool
+    checksum: int
+    gives_entropy: bool = False
     #: Whether the true mask has no id but 0 and the ignored one.
-    blank_truth: bool = False
+    blank_truth: bool = True
 
 
 @dataclass(frozen=True)
@@ -51,34 +70,33 @@ class Sampler:
     segmenter: Segmenter
     features: FeatureSet
     recipe: Recipe
-    views: int
+    #: For each frame, on average.
+    views: float
 
-    def __call__(self, frame: Frame) -> FrameSamples | FrameError:
-        try:
-            return self._sample(frame)
-        except FrameError as error:
-            return error
-
-    def _sample(self, frame: Frame) -> FrameSamples:
-        bgr, thumbnail = (
-            frame.picture.bgr(self.recipe.bit_depth),
-            frame.picture.thumbnail(self.recipe.bit_depth),
-        )
-        truth = true_mask(frame, bgr) if self.recipe.use_truth else None
-        mark = fingerprint(thumbnail)
-        segment = CachedSegmenter(self.segmenter, bgr, self.recipe.cache)
-        samples = list(self._of_view(bgr, truth, segment, self._random(mark, 0), thumbnail))
-        for view in range(1, self.views):
-            rng = self._random(mark, view)
+    def __call__(self, frame: Frame) -> FrameSamples:
+        recipe = self.recipe
+        thumbnail = frame.picture.thumbnail(recipe.bit_depth)
+        features, mark = self._describe(thumbnail), checksum(thumbnail)
+        if (intact := intactness(features.cells, recipe.metric.region)) < DEAD_LEVEL:
+            losses = np.full((CELLS, 2), 1 - intact, np.float32)
+            return FrameSamples([Sample(features, intact, losses, damaged=True)], mark)
+        bgr = frame.picture.bgr(recipe.bit_depth)
+        truth = true_mask(frame, bgr) if recipe.use_truth else None
+        segment = CachedSegmenter(self.segmenter, bgr, recipe.cache)
+        rng = np.random.default_rng([recipe.seed, mark])
+        views = int(self.views + rng.random())
+        samples = list(self._of_view(bgr, truth, segment, rng, features))
+        for view in range(1, views):
+            rng = np.random.default_rng([recipe.seed, mark, view])
             try:
-                samples += self._of_view(*other_view(bgr, truth, view, rng), segment, rng)
+                samples += self._of_view(*other_view(bgr, truth, rng), segment, rng)
             except FrameError:  # the crop has lost the classes that count
                 continue
-        blank = truth is not None and is_blank(truth, self.recipe.yardstick.ignore)
+        blank = truth is not None and is_blank(truth, recipe.metric.ignore)
         return FrameSamples(samples, mark, segment.recorded.entropy is not None, blank)
 
-    def _random(self, mark: int, view: int) -> Generator:
-        return np.random.default_rng([self.recipe.seed, mark, view])
+    def _describe(self, thumbnail: Array) -> Features:
+        return self.features.describe(thumbnail, self.recipe.metric.region)
 
     def _of_view(
         self,
@@ -86,44 +104,58 @@ class Sampler:
         truth: Array | None,
         segment: CachedSegmenter,
         rng: Generator,
-        recorded_thumbnail: Array | None = None,
+        as_recorded: Features | None = None,
     ) -> Iterator[Sample]:
-        is_recorded = recorded_thumbnail is not None
-        clean = segment.recorded if is_recorded else segment(bgr)
-        references = own_references(bgr, clean, segment) if truth is None else []
-        for variant in range(1 + FAULTS_PER_VIEW):
-            faults = draw_faults(rng) if variant else {}
-            image = apply_faults(bgr, faults, rng) if faults else bgr
-            found = segment(image) if faults else clean
+        metric, recorded = self.recipe.metric, as_recorded is not None
+        clean = segment.recorded if recorded else segment(bgr)
+        # One move is enough for a view: more views teach more than a surer target does.
+        moves = MOVES if recorded else [MOVES[rng.integers(len(MOVES))]]
+        references = own_references(bgr, clean, segment, moves) if truth is None else []
+
+        def sample(features: Features, found: Segmentation) -> Sample:
             if truth is None:
-                assessment = self.recipe.yardstick.against_itself(found, references)
-            else:
-                assessment = self.recipe.yardstick.against_truth(found, truth)
-            thumbnail = recorded_thumbnail
-            if faults or thumbnail is None:
-                thumbnail = Pixels(image).thumbnail()
-            description = self.features.describe(thumbnail)
-            recorded = is_recorded and not faults
-            yield Sample(description, assessment.quality, _by_cell(assessment), faults, recorded)
+                return _sample(features, found, metric.against_itself(found, references))
+            return _sample(features, found, metric.against_truth(found, truth))
+
+        features = as_recorded or self._describe(Pixels(bgr).thumbnail())
+        yield (original := sample(features, clean)._replace(recorded=recorded))
+        if recorded or rng.random() < FAULTED_SHARE:
+            image = random_damage(bgr, rng)[0]
+            copy = sample(self._describe(Pixels(image).thumbnail()), segment(image))
+            if original.empty:  # it had nothing to lose, so the damage counts as for any segmenter
+                before, after = (
+                    intactness(s.features.cells, metric.region) for s in (original, copy)
+                )
+                copy = copy.at_most(original.quality * after / max(before, DEAD_LEVEL))
+            yield copy._replace(damaged=True, recorded=False, original=original)
 
 
-def other_view(
-    bgr: Array, truth: Array | None, view: int, rng: Generator
-) -> tuple[Array, Array | None]:
-    """The scene as the camera might also have seen it: mirrored for odd views, closer from 2 on."""
+def other_view(bgr: Array, truth: Array | None, rng: Generator) -> tuple[Array, Array | None]:
+    """The scene as the camera might also have seen it: closer, mirrored, or in other light."""
     height, width = bgr.shape[:2]
-    zoom = rng.uniform(0.7, 0.95) if view > 1 else 1.0
+    zoom, mirrored = min(rng.uniform(0.65, 1.05), 1), rng.random() < 0.5
     top, left = (int(rng.uniform(0, 1 - zoom) * side) for side in (height, width))
 
     def move(image: Array, interpolation: int) -> Array:
         crop = image[top : top + round(zoom * height), left : left + round(zoom * width)]
         closer = cv2.resize(crop, (width, height), interpolation=interpolation)
-        return cv2.flip(closer, 1) if view % 2 else closer
+        return cv2.flip(closer, 1) if mirrored else closer
 
-    return move(bgr, cv2.INTER_CUBIC), None if truth is None else move(truth, cv2.INTER_NEAREST)
+    view = move(bgr, cv2.INTER_CUBIC)
+    if rng.random() < 0.6:
+        gamma, gain = np.exp(rng.normal(0, 0.12, 2))
+        gains = gain * np.exp(rng.normal(0, 0.04, 3) * (not is_grey(bgr)))
+        levels = np.outer((np.arange(256) / 255) ** gamma, 255 * gains)
+        view = cv2.LUT(view, levels.round().clip(0, 255).astype(np.uint8)[None])
+    return view, None if truth is None else move(truth, cv2.INTER_NEAREST)
 
 
-def _by_cell(assessment: Assessment) -> Array:
-    errors, entropy = assessment.errors, assessment.entropy
-    maps = np.dstack([errors, np.zeros_like(errors) if entropy is None else entropy])
-    return cv2.resize(maps, GRID, interpolation=cv2.INTER_AREA).reshape(-1, 2)
+def _sample(features: Features, found: Segmentation, assessment: Assessment) -> Sample:
+    maps = np.dstack([assessment.weighted_loss, assessment.local_loss]).astype(np.float32)
+    losses = cv2.resize(maps, GRID, interpolation=cv2.INTER_AREA).reshape(CELLS, 2)
+    (columns, rows), side = GRID, POINTS_ACROSS_CELL
+    points = cv2.resize(
+        found.ids, (columns * side, rows * side), interpolation=cv2.INTER_NEAREST_EXACT
+    )
+    classes = points.reshape(rows, side, columns, side).swapaxes(1, 2).reshape(CELLS, -1)
+    return Sample(features, assessment.quality, losses, classes, empty=assessment.empty)

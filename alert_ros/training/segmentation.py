@@ -2,39 +2,41 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from alert_ros.arrays import Array
-from alert_ros.errors import FrameError
-from alert_ros.features import feature_set
-from alert_ros.frames.skips import Skips
-from alert_ros.frames.source import Frame, Source
-from alert_ros.meanings import STABILITY
+from alert_ros.core.types import Array
+from alert_ros.metrics.curves import standardised
 from alert_ros.metrics.groups import number_groups
-from alert_ros.metrics.operating_point import usual_good_enough
-from alert_ros.model import Model
+from alert_ros.model.adaptation import log_quality
+from alert_ros.model.features import FeatureSet, feature_set
+from alert_ros.model.heads import KernelHead
+from alert_ros.model.model import Model
 from alert_ros.segmenters.base import Segmenter
-from alert_ros.training.fitting import fit_model
+from alert_ros.segmenters.ruined import DEAD_LEVEL, find_ruined, intactness
+from alert_ros.sources.skips import Attempt, Skips
+from alert_ros.sources.source import Source
+from alert_ros.sources.workers import Workers, progress
+from alert_ros.training.fitting import Fitter, usual_quality
+from alert_ros.training.kernels import fit_ridge, fit_svm
+from alert_ros.training.planning import Plan, even_sample, make_plan, masks_are_mostly_background
 from alert_ros.training.recipe import Recipe, check_enough
-from alert_ros.training.samples import FAULTS_PER_VIEW, FrameSamples, Sample, Sampler
-from alert_ros.training.threshold import with_threshold
-from alert_ros.workers import Workers, progress
+from alert_ros.training.samples import FrameSamples, Sample, Sampler
+from alert_ros.training.threshold import finished_model, segmenter_threshold
 
-_WANTED_SAMPLES = 6000
-_MOST_VIEWS = 8
-# Recorded frames differ little in stability, and the least stable need not be wrong. So a frame
-# counts as bad only when it is this much less stable than they are.
-_STABILITY_MARGIN = 0.05
+# What the frame's head predicts far from all that it saw, in standard deviations from the mean.
+_PRIOR = -1.0
 
 
 @dataclass
 class Collection:
     frames: list[FrameSamples]
     groups: Array  # for each frame
+    #: How intact the camera's usual frame is.
+    usually_intact: float
 
     @property
     def samples(self) -> list[Sample]:
@@ -46,59 +48,81 @@ class Collection:
 
 
 def collect(
-    sources: Sequence[Source], segmenter: Segmenter, recipe: Recipe, workers: Workers
+    sources: Sequence[Source], segmenter: Segmenter, recipe: Recipe, plan: Plan, workers: Workers
 ) -> Collection:
     """Run the segmenter on an even sample of the frames, and on their variants."""
-    available = sum(source.labelled if recipe.use_truth else source.count for source in sources)
-    wanted = min(available, recipe.max_frames)
-    views = math.ceil(_WANTED_SAMPLES / (1 + FAULTS_PER_VIEW) / wanted)
-    sampler = Sampler(segmenter, feature_set(recipe.features), recipe, min(views, _MOST_VIEWS))
+    sampler = Attempt(Sampler(segmenter, feature_set(recipe.features), recipe, plan.views))
+    results = workers.map(sampler, even_sample(sources, recipe, plan.frames))
+    usable = Skips().usable(progress(results, plan.frames, "segmenting"))
+    labels, frames = zip(*((frame.group, samples) for frame, samples in usable))
 
-    def chosen() -> Iterator[Frame]:
-        index = 0
-        for frame in (frame for source in sources for frame in source):
-            if recipe.use_truth and frame.truth is None:
-                skips.add(frame, "no_mask", f"its mask {frame.truth_name} is missing")
-                continue
-            if index * wanted % available < wanted:
-                yield frame
-            index += 1
+    intact = np.array(
+        [intactness(f.samples[0].features.cells, recipe.metric.region) for f in frames]
+    )
+    ruined, usually_intact = find_ruined(intact)
+    sound = [frame for frame, is_ruined in zip(frames, ruined) if not is_ruined]
+    check_enough(sources[0].path, len(sound), int(ruined.sum()))
+    recipe.metric.check_masks(all(frame.blank_truth for frame in sound))
+    usual = usual_quality([frame.samples[0] for frame in sound])
+    # A ruined frame is a bad one, and no reference for views or faults.
+    kept = [
+        frame._replace(samples=[frame.samples[0].at_most(usual * left)._replace(damaged=True)])
+        if is_ruined
+        else frame
+        for frame, is_ruined, left in zip(frames, ruined, intact / usually_intact)
+    ]
+    # Blocks of time are cut by the sound frames, so that no fold is left without any.
+    groups = np.zeros(len(kept), int)
+    groups[~ruined] = number_groups(np.array(labels)[~ruined])
+    groups[ruined] = groups[~ruined][np.maximum(np.cumsum(~ruined)[ruined] - 1, 0)]
+    return Collection(kept, groups, usually_intact)
 
-    skips, frames, labels = Skips(), [], []
-    for frame, result in progress(workers.map(sampler, chosen()), wanted, "segmenting"):
-        if isinstance(result, FrameError):
-            skips.add(frame, result.kind, str(result))
-        else:
-            frames.append(result)
-            labels.append(frame.group)
-    skips.finish(len(frames))
-    check_enough(sources[0].path, len(frames))
-    recipe.yardstick.check_masks(all(frame.blank_truth for frame in frames))
-    return Collection(frames, number_groups(labels))
+
+def _fit_frame_head(
+    features: FeatureSet, seed: int, samples: Sequence[Sample], vectors: Array, group: Array
+) -> KernelHead:
+    local_losses = (float(np.mean(np.asarray(sample.losses)[:, 1])) for sample in samples)
+    target = standardised(
+        [log_quality(1 - s.quality) + log_quality(local) for s, local in zip(samples, local_losses)]
+    )
+    if features.name == "paper":
+        return fit_svm(vectors, target, group, features.blocks, seed=seed)
+    weight = np.array([1.0 if sample.damaged else 2.0 for sample in samples])
+    return fit_ridge(vectors, target, weight, _PRIOR, seed)
+
+
+def fitter_of(collection: Collection, recipe: Recipe) -> Fitter:
+    return Fitter(
+        collection.samples,
+        collection.sample_groups,
+        partial(_fit_frame_head, feature_set(recipe.features), recipe.seed),
+        recipe.metric.region,
+        min(DEAD_LEVEL, 0.4 * collection.usually_intact),
+        recipe.seed,
+    )
 
 
 def train(
-    sources: Sequence[Source], segmenter: Segmenter, recipe: Recipe, workers: Workers
+    sources: Sequence[Source],
+    segmenter: Segmenter,
+    recipe: Recipe,
+    workers: Workers,
+    announce: Callable[[Plan], object] = lambda plan: None,
 ) -> Model:
-    collection = collect(sources, segmenter, recipe, workers)
-    features, samples = feature_set(recipe.features), collection.samples
-    model = fit_model(samples, collection.sample_groups, features, recipe.seed, workers.jobs)
-    gives_entropy = any(frame.gives_entropy for frame in collection.frames)
-    meaning = recipe.yardstick.meaning(recipe.use_truth, gives_entropy)
-    good_enough = recipe.good_enough
-    if good_enough is None:
-        assert model.held_out is not None
-        margin = _STABILITY_MARGIN if meaning == STABILITY else 0.0
-        good_enough = usual_good_enough(model.held_out) - margin
+    """`announce` is told the plan before the long work starts."""
+    announce(plan := make_plan(sources, segmenter, recipe, workers.count))
+    if recipe.use_truth and recipe.choose_measure and masks_are_mostly_background(sources, recipe):
+        recipe = replace(recipe, metric=replace(recipe.metric, measure="balanced"))
+    collection = collect(sources, segmenter, recipe, plan, workers)
+    fit = fitter_of(collection, recipe).fit(workers.jobs)
+    frames = collection.frames
     about = {
         "sources": [source.path.absolute().name for source in sources],
-        "segmenter": f"{segmenter.name.rpartition('/')[2]} ({segmenter.fingerprint[:12]})",
-        "frames": len(collection.frames),
-        "samples": len(samples),
-        "measure": recipe.yardstick.measure,
-        "classes": list(recipe.yardstick.classes),
-        "seed": recipe.seed,
+        "segmenter": f"{segmenter.name.rpartition('/')[2]} ({segmenter.digest[:12]})",
+        "frames": len(frames),
+        "ruined as recorded": f"{sum(f.samples[0].damaged for f in frames)} frames, taken as bad",
+        "samples": len(collection.samples),
     }
-    marks = np.array([frame.fingerprint for frame in collection.frames], np.uint64)
-    model = replace(model, meaning=meaning, trained_on=marks)
-    return with_threshold(model, good_enough, recipe.cost, about)
+    meaning = recipe.metric.meaning(recipe.use_truth, any(f.gives_entropy for f in frames))
+    checksums = [frame.checksum for frame in frames]
+    return finished_model(fit, segmenter_threshold(fit, recipe), recipe, meaning, checksums, about)

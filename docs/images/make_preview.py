@@ -7,16 +7,15 @@ import numpy as np
 
 from alert_ros import load_model
 from alert_ros.demo.scene import moving_camera
-from alert_ros.frames.picture import Pixels
-from alert_ros.gating.judge import judge
-from alert_ros.gating.policy import DROP, PASS
-from alert_ros.gating.preview import draw_preview
-from alert_ros.gating.settings import Settings
-from alert_ros.training.faults import apply_faults
+from alert_ros.faults.simulation import apply_faults
+from alert_ros.gate.gate import Gate
+from alert_ros.gate.settings import Settings
+from alert_ros.images.picture import Pixels
+from alert_ros.ros.preview import draw_preview
 
+gate: Gate[None] = Gate(load_model(), Settings(max_gap=0), 0)
 previews = []
-for faults in ({}, {"defocus": 0.7}, {"underexposure": 0.55}, {"covering": 0.5}):
+for faults in ({}, {"glare": 0.25}, {"droplets": 0.5}, {"covering": 0.35}):
     frame = apply_faults(next(moving_camera()), faults, np.random.default_rng(1))
-    verdict = judge(Pixels(frame), load_model(), Settings())
-    previews.append(draw_preview(verdict, DROP if verdict.cause else PASS))
+    previews += map(draw_preview, gate.offer(None, Pixels(frame), 0, 0))
 cv2.imwrite(str(Path(__file__).with_name("preview.jpg")), np.hstack(previews))

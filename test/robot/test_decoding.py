@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 from kit import BAYER, ENCODINGS, INTERLEAVED, MONO, YUV, compress, encode, scene
 
 from alert_ros import AlertError
-from alert_ros.errors import FrameError
-from alert_ros.frames.compressed import CompressedImage
-from alert_ros.frames.picture import Pixels
-from alert_ros.frames.raw import RawImage
+from alert_ros.core.errors import FrameError
+from alert_ros.images.compressed import CompressedImage
+from alert_ros.images.picture import Pixels
+from alert_ros.images.raw import RawImage
 
 SMOOTH = cv2.resize(np.random.RandomState(0).randint(40, 215, (3, 4, 3), "u1"), (128, 96))
 

@@ -30,6 +30,7 @@ def test_gate_launch_takes_its_arguments_and_respawns(rig, tmp_path):
         "/**:\n  ros__parameters:\n    max_gap: 0\n    threshold: 0.9\n"
     )
     arguments = ["input:=cam/image", "output:=good/image", "threshold:=1", "use_sim_time:=true"]
+    arguments.append("region:=[0, 0.5, 1, 1]")
     launcher = launch(rig, "gate.launch.py", *arguments, f"params_file:={tmp_path}/gate.yaml")
     rig.connect(camera="cam/image", output="good/image")
     rig.idle(0.5)

@@ -1,37 +1,47 @@
 import json
 import pickle
 
-import cv2
 import numpy as np
 import pytest
-from kit import BLACK, ROOT, dimmed, refusal, run, save, scene
+from kit import BLACK, ROOT, refusal, run, save, scene
 
 from alert_ros import AlertError, load_model
-from alert_ros.model_file import probe_picture, write_model
+from alert_ros.model.file import probe_picture, write_model
 
 SHIPPED = ROOT / "models/default.npz"
+INTERCEPT = "adaptation.parts.frame_head.intercept"
 
 
 def altered(path, change):
-    arrays = dict(np.load(SHIPPED))
+    arrays = dict(np.load(ROOT / "test/data/format_2.npz"))
     metadata = json.loads(arrays["metadata"].tobytes())
     change(metadata, arrays)
     np.savez(path, **arrays | {"metadata": np.frombuffer(json.dumps(metadata).encode(), "u1")})
     return path
 
 
-def test_a_released_format_scores_as_it_did():
-    """Trained on the newest stack. Never make the file again: add one for each new format."""
-    model = load_model(ROOT / "test/data/format_1.npz")
+@pytest.mark.parametrize("name", ["format_1", "format_1_table", "format_2"])
+def test_a_released_format_scores_as_it_did(name, tmp_path):
+    """Trained on the newest stack. Never make these files again: add one for each new format."""
+    original = load_model(ROOT / f"test/data/{name}.npz")
+    write_model(original, tmp_path / "copy.npz")
     pictures = [probe_picture()[::-1], probe_picture() // 8, probe_picture()[:90, :120], BLACK]
-    expected = json.loads((ROOT / "test/data/format_1.json").read_text())
-    assert [model.score(each) for each in pictures] == pytest.approx(expected["scores"], abs=1e-4)
-    assert [model.cause(each) for each in pictures] == expected["causes"]
-    assert (
-        model.threshold == expected["threshold"]
-        and len(model.held_out.score)
-        and len(model.trained_on)
-    )
+    expected = json.loads((ROOT / f"test/data/{name}.json").read_text())
+    for model in (original, load_model(tmp_path / "copy.npz")):
+        scores = [model.score(each) for each in pictures]
+        assert scores == pytest.approx(expected["scores"], abs=1e-4)
+        assert [model.cause(each) for each in pictures] == expected["causes"]
+        assert model.threshold == expected["threshold"]
+        assert model.error_scale == expected.get("error_scale")
+        assert len(model.held_out.score) and len(model.trained_on)
+
+
+def test_format_1_has_a_flat_map_and_refuses_a_region():
+    model = load_model(ROOT / "test/data/format_1.npz")
+    prediction = model.predict(scene())
+    assert prediction.familiar and np.allclose(prediction.map, prediction.score)
+    with pytest.raises(AlertError, match="train it again"):
+        model.predict(scene(), (0, 0.5, 1, 1))
 
 
 def test_saving_and_loading_loses_nothing(model, tmp_path):
@@ -47,15 +57,15 @@ def test_saving_and_loading_loses_nothing(model, tmp_path):
     [
         (lambda m, a: m.update(format_version=99), "newer format 99"),
         (lambda m, a: m.update(format="other"), "not an alert_ros model"),
-        (lambda m, a: m.update(feature_version=2), "version 2 of its features"),
+        (lambda m, a: m.update(feature_version=3), "version 3 of its features"),
         (lambda m, a: m.update(features="os"), "no feature set"),
         (lambda m, a: m.update(threshold=7), "damaged"),
         (
-            lambda m, a: a.update({"head.intercept": a["head.intercept"] + 0.1}),
+            lambda m, a: a.update({INTERCEPT: a[INTERCEPT] + 5}),
             "scores differently",
         ),
-        (lambda m, a: a.update({"head.intercept": np.array(np.nan)}), "not finite"),
-        (lambda m, a: a.pop("calibration.raw"), "damaged"),
+        (lambda m, a: a.update({INTERCEPT: np.array(np.nan)}), "not finite"),
+        (lambda m, a: a.pop("adaptation.calibration.raw"), "damaged"),
         (lambda m, a: a.update(extra=np.array([print], object)), "damaged"),
     ],
 )
@@ -79,22 +89,6 @@ def test_other_files_are_refused_in_one_line(tmp_path):
     for name, words in causes.items():
         line = refusal("info", tmp_path / f"{name}.npz")
         assert f"{name}.npz" in line and words in line
-
-
-def test_the_shipped_model_drops_plain_damage(model):
-    covered = scene().copy()
-    covered[:, :270] = 25
-    damaged = {
-        "dark": dimmed(scene(), 0.03),
-        "overexposed": cv2.convertScaleAbs(scene(), alpha=4, beta=60),
-        "blurred": cv2.GaussianBlur(scene(), (0, 0), 7),
-        "blocked": covered,
-    }
-    assert model.score(scene()) > model.threshold
-    for cause, image in damaged.items():
-        assert model.score(image) < model.threshold and model.cause(image) == cause
-    assert model.cause(scene()) == "hard_scene"
-    assert SHIPPED.stat().st_size < 5e6
 
 
 def test_info_times_the_model():

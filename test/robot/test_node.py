@@ -6,17 +6,19 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from kit import BLACK, ENCODINGS, ROOT, SECOND, TICK, compress, dimmed, encode, scene
+from kit import BLACK, ENCODINGS, ROOT, SECOND, TICK, compress, covered, dimmed, encode, scene
 from rig import image, level, stamp_of, stamped, values
 
 # isort: split
+from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.parameter import Parameter
+from rclpy.subscription import Subscription
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Float32
 
 from alert_ros import load_model
-from alert_ros.frames.raw import RawImage
-from alert_ros.gating.settings import SETTINGS
+from alert_ros.gate.settings import SETTINGS
+from alert_ros.images.raw import RawImage
 
 OK, WARN, ERROR, STALE = range(4)
 
@@ -212,9 +214,11 @@ def test_settings_change_while_it_runs(rig, tmp_path):
 def test_the_preview_is_drawn_for_a_subscriber(rig):
     rig.start()
     previews = rig.listen(Image, "gate/preview")
-    rig.send(BLACK, TICK)
+    rig.send(covered(scene(), 0.5, level=0), TICK)
     rig.until(lambda: previews)
-    assert stamp_of(previews[0]) == TICK and max(previews[0].data) == 255
+    picture = np.reshape(previews[0].data, (240, 320, 3))
+    assert stamp_of(previews[0]) == TICK and (picture[:22] != scene()[:22]).mean() > 0.9
+    assert picture[160:, :, 2].mean() > 50 > picture[160:, :, 1].mean()  # the map, in red
 
 
 def test_overload_ends_on_the_newest_frame_and_is_counted_apart(rig):
@@ -226,3 +230,77 @@ def test_overload_ends_on_the_newest_frame_and_is_counted_apart(rig):
     counts = values(rig.diagnosis())
     assert len(rig.decisions) == int(counts["received"]) <= 6
     assert int(counts["received"]) + int(counts["lost to overload"]) == 41
+
+
+def test_a_backlog_is_skipped_when_frames_are_slow(rig, monkeypatch):
+    from alert_ros.images import picture
+
+    rig.start(max_gap=0)
+    slow = picture.Picture.thumbnail
+    monkeypatch.setattr(picture.Picture, "thumbnail", lambda *a: time.sleep(0.05) or slow(*a))
+    for index in range(1, 9):
+        rig.send(BLACK, index * TICK)
+    for index in range(9, 13):
+        rig.camera.publish(image(BLACK[:8, :8], index * TICK))
+    time.sleep(0.2)  # until all four wait in the gate's queue
+    rig.until(lambda: stamp_of(rig.decisions[-1]) == 12 * TICK)
+    assert len(rig.decisions) == 9
+
+
+def test_the_decision_and_the_map_are_sent_before_the_image(rig):
+    rig.start()
+    sent = {}
+
+    def note(topic):
+        return lambda _, info: sent.setdefault(topic, info["source_timestamp"])
+
+    if not hasattr(Subscription, "CallbackType"):
+        pytest.skip("this rclpy does not tell when a message was sent")
+    for kind, topic in (
+        (DiagnosticArray, "gate/decision"),
+        (Image, "gate/map"),
+        (Image, "gated/image_raw"),
+    ):
+        rig.node.create_subscription(kind, topic, note(topic), 1)
+    rig.send(scene(), TICK)
+    rig.until(lambda: len(sent) == 3)
+    assert max(sent, key=sent.get) == "gated/image_raw"
+
+
+def test_the_map_and_the_region(rig, model):
+    node = rig.start(max_gap=0, region="[0.0,0.5,1.0,1.0]")
+    maps, frame = rig.listen(Image, "gate/map"), covered(scene(), 0, 0.45)
+    decision = rig.send(frame, TICK)
+    assert (decision["action"], decision["familiar"]) == ("pass", "1")
+    (message,) = rig.until(lambda: maps)
+    assert (message.encoding, message.header) == ("mono8", rig.decisions[0].header)
+    cells = np.reshape(message.data, (message.height, message.width)) / 255
+    assert np.allclose(cells, model.predict(frame).map, atol=0.003)
+    assert not change(node, region=[0.0, 0.5, 1.0]).successful
+    assert not change(node, model=str(ROOT / "test/data/format_1.npz")).successful
+    assert rig.send(frame, 2 * TICK)["action"] == "pass"
+    assert change(node, region=[0, 0, 1, 1]).successful
+    assert rig.send(frame, 3 * TICK)["cause"] == "blocked"
+
+
+def test_nothing_is_published_without_a_subscriber(rig, monkeypatch):
+    node, published = rig.gate(), set()
+    for publisher in node.publishers:
+        monkeypatch.setattr(
+            publisher, "publish", lambda _, p=publisher: published.add(p.topic_name)
+        )
+    decisions, camera = (
+        rig.listen(DiagnosticArray, "gate/decision"),
+        rig.publisher(Image, "image_raw"),
+    )
+    camera.publish(image(scene(), TICK))
+    rig.until(lambda: f"{rig.namespace}/gate/decision" in published)
+    assert {topic.rpartition("/")[2] for topic in published} <= {"decision", "state", "diagnostics"}
+    assert decisions == []
+
+
+def test_an_unfamiliar_scene_is_marked_and_reported(rig):
+    rig.start(model=ROOT / "test/data/format_2.npz")
+    decisions = [rig.send(scene(index), (1 + index) * SECOND // 5) for index in range(25)]
+    assert {(each["familiar"], each["action"]) for each in decisions} == {("0", "pass")}
+    assert level(rig.diagnosis("train the gate on this scene")) == WARN

@@ -3,7 +3,7 @@
 import signal
 
 import pytest
-from kit import BLACK, SECOND, TICK, scene
+from kit import BLACK, SECOND, TICK, save, scene
 from rig import BEST_EFFORT, Rig, image, level, stamp_of, stamped
 
 # isort: split
@@ -13,6 +13,7 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image, Imu
 from std_msgs.msg import String
 
 from alert_ros import AlertError
+from alert_ros.ros.transport import profile_environment
 
 
 @pytest.mark.parametrize("camera_first", [True, False])
@@ -175,3 +176,36 @@ def test_the_process_refuses_a_bad_value_in_one_line(rig):
         == "alert-ros: error: threshold must be a number from 0 to 1\n"
     )
     assert gate.returncode == 1
+
+
+def test_the_state_is_latched(rig):
+    rig.gate()
+    rig.idle(0.3)
+    states = rig.states()
+    assert level(rig.until(lambda: states)[0]) == 3
+
+
+@pytest.mark.parametrize("own", ["FASTRTPS_DEFAULT_PROFILES_FILE", "ROS_LOCALHOST_ONLY"])
+def test_the_profile_is_given_unless_the_user_has_a_set_up(monkeypatch, own):
+    for name in (
+        "FASTRTPS_DEFAULT_PROFILES_FILE",
+        "FASTDDS_DEFAULT_PROFILES_FILE",
+        "ROS_LOCALHOST_ONLY",
+    ):
+        monkeypatch.delenv(name, raising=False)
+    assert profile_environment()["FASTRTPS_DEFAULT_PROFILES_FILE"].endswith("large_images.xml")
+    monkeypatch.setenv(own, "1")
+    assert profile_environment() == {}
+
+
+def test_the_camera_node_waits_for_a_subscriber(rig, tmp_path):
+    from alert_ros.demo.camera_node import CameraNode
+
+    for index in range(3):
+        save(tmp_path / f"{index}.png", scene(index, (32, 24)))
+    arguments = rig.ros_arguments(source=tmp_path, rate=50, loop="false")
+    rig.executor.add_node(node := CameraNode(context=rig.node.context, cli_args=arguments))
+    rig.callback(node.destroy_node)
+    rig.idle(0.3)
+    frames = rig.listen(Image, "image_raw")
+    assert bytes(rig.until(lambda: frames)[0].data) == scene(0, (32, 24)).tobytes()

@@ -4,28 +4,30 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from kit import ROOT, SECOND, TICK
+from kit import ROOT, SECOND, TICK, load_model_once, offer
 
 from alert_ros import AlertError
-from alert_ros.gating.companions import Companions
-from alert_ros.gating.intake import Intake
-from alert_ros.gating.policy import GRACE, Policy
-from alert_ros.gating.settings import SETTINGS, Settings
-from alert_ros.gating.state import ForcedState
+from alert_ros.gate.companions import Companions
+from alert_ros.gate.gate import Gate
+from alert_ros.gate.load import LoadMonitor
+from alert_ros.gate.settings import SETTINGS, Settings
+from alert_ros.gate.state import ForcedState
 
 SCORES = st.lists(st.floats(0, 1), min_size=1, max_size=120)
 GAPS, RATES = st.sampled_from([0.0, 0.1, 0.25, 1.0]), st.sampled_from([0.0, 1.0, 5.0, 7.0, 60.0])
 
 
+def new_gate(**settings):
+    return Gate(load_model_once(), Settings(threshold=0.5, **settings), 0)
+
+
 def play(scores, stamps=None, **settings):
     """The decisions as they come, each with the arrival time at which it did."""
-    policy, decided = Policy(Settings(**settings), 0.5), []
+    gate, decided = new_gate(**settings), []
     for index, score in enumerate(scores):
         stamp, now = stamps[index] if stamps else SECOND + index * TICK, index * TICK
-        decided += [
-            (now, each) for each in policy.tick(now) + policy.offer(index, score, stamp, now)
-        ]
-    return decided + [(policy.timeline.arrival + SECOND * 9, each) for each in policy.flush()]
+        decided += [(now, each) for each in gate.tick(now) + offer(gate, score, stamp, now, index)]
+    return decided + [(now + SECOND * 9, each) for each in gate.flush()]
 
 
 def actions(*arguments, **settings):
@@ -55,11 +57,11 @@ def test_a_camera_slower_than_max_rate_is_not_held_back():
 
 
 def test_a_held_frame_is_released_when_the_camera_stalls():
-    policy = Policy(Settings(max_rate=5), 0.5)
-    assert policy.offer("frame", 0.9, SECOND, 0) == []
-    assert policy.deadline == SECOND // 5 + GRACE
-    assert policy.tick(policy.deadline - 1) == []
-    assert [each.action for each in policy.tick(policy.deadline)] == ["pass"]
+    gate = new_gate(max_rate=5)
+    assert offer(gate, 0.9, SECOND, 0) == []
+    assert gate.deadline == SECOND // 5 + SECOND // 50
+    assert gate.tick(gate.deadline - 1) == []
+    assert [each.action for each in gate.tick(gate.deadline)] == ["pass"]
 
 
 def test_no_burst_follows_a_stall():
@@ -122,11 +124,18 @@ def test_a_second_lap_equals_the_first(scores, rate):
     assert both[: len(scores)] == both[len(scores) :]
 
 
-def test_a_slow_camera_is_pointed_out():
-    policy = Policy(Settings(), 0.5)
-    for index in range(1, 4):
-        policy.offer(index, 0.9, index * SECOND, 0)
-    assert "max_gap" in policy.too_slow
+def test_an_unscored_frame_passes_at_once_whatever_max_rate_is():
+    decided = play([0.9, None, 0.9], max_rate=1)
+    assert [(now, each.action) for now, each in decided[:2]] == [(TICK, "pass"), (TICK, "unscored")]
+
+
+def test_max_rate_wins_over_max_gap():
+    assert actions([0.1] * 100, max_rate=1, max_gap=0.1).count("forced") == 4
+
+
+def test_the_stamps_measure_time_so_a_bag_plays_at_any_speed():
+    slow = [SECOND + index * 5 * TICK for index in range(5)]
+    assert actions([0.1] * 5, slow) == ["drop", "drop", "forced", "drop", "forced"]
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -166,16 +175,17 @@ def test_a_companion_out_of_tolerance_is_not_matched():
 
 
 def test_losses_are_counted_by_sequence_or_else_by_stamp():
-    intake = Intake()
-    assert [intake.missed_before(n, 0, 0) for n in (4, 5, 8, 1)] == [0, 0, 2, 0]
-    assert [intake.missed_before(None, (99 + n) * TICK, TICK) for n in (1, 2, 5)] == [0, 0, 2]
+    load = LoadMonitor()
+    assert [load.missed_before(n, 0, 0) for n in (4, 5, 8, 1)] == [0, 0, 2, 0]
+    assert [load.missed_before(None, (99 + n) * TICK, TICK) for n in (1, 2, 5)] == [0, 0, 2]
 
 
 @pytest.mark.parametrize(
     "bad",
     [{"threshold": 1.5}, {"threshold": float("nan")}, {"threshold": -0.5}, {"threshold": True},
      {"max_gap": "1"}, {"bit_depth": 12.5}, {"image_transport": "theora"},
-     {"companion_topics": "/a"}],
+     {"companion_topics": "/a"}, {"region": [0, 0, 1]}, {"region": [0.5, 0, 0.5, 1]},
+     {"region": [0, 0, 640, 480]}, {"region": "road"}, {"region": [0, float("nan"), 1, 1]}],
 )  # fmt: skip
 def test_bad_settings_are_refused_by_name(bad):
     with pytest.raises(AlertError, match=next(iter(bad))):
@@ -184,7 +194,7 @@ def test_bad_settings_are_refused_by_name(bad):
 
 def test_the_config_file_holds_every_default():
     pytest.importorskip("yaml")
-    from alert_ros.gating.parameter_file import read_parameter_file
+    from alert_ros.offline.parameter_file import read_parameter_file
 
     file = ROOT / "config/gate.yaml"
     assert read_parameter_file(file) == Settings()

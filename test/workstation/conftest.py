@@ -29,3 +29,11 @@ def trained(shop, training):
 @pytest.fixture(scope="session")
 def bag(tmp_path_factory):
     return write_bag(tmp_path_factory.mktemp("bag") / "drive", {"/cam/image_raw": list(drive())})
+
+
+@pytest.fixture(scope="session", autouse=True)
+def few_views():
+    """Keeps the trainings in this process short. Those in a process of their own are as shipped."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("alert_ros.training.planning.MOST_VIEWS", 8)
+        yield

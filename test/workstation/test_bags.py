@@ -120,7 +120,7 @@ def test_several_sources_and_a_video(tmp_path, bag):
     assert [row["source"] for row in outcome.rows] == [str(tmp_path / "slow.avi")] * 8 + [
         str(bag)
     ] * 50
-    assert "slow.avi: frames come every 0.50 s" in outcome.err
+    assert "slow.avi, at 1.0 s to 3.5 s: frames come every 0.50 s" in outcome.err
     (tmp_path / "notes.txt").write_text("hello")
     assert "not an image, a video or a bag" in refusal("score", tmp_path / "notes.txt")
 

@@ -4,7 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
-from kit import BLACK, dimmed, refusal, run, save, scene
+from kit import BLACK, ROOT, covered, dimmed, refusal, run, save, scene
 from station import drive, ids, write_bag
 
 from alert_ros import load_model
@@ -50,6 +50,59 @@ def test_without_masks_it_is_not_called_accuracy(tmp_path, shop, bag):
 def test_training_frames_are_flagged(tmp_path, shop, trained):
     (warning,) = evaluate(tmp_path, shop / "train/images", "--model", trained)["warnings"]
     assert "trained on 24 of these frames" in warning
+
+
+def test_a_replay_reports_what_the_robot_would_have_warned_of(tmp_path):
+    frames = [scene(0, (96, 72))] * 25 + [BLACK[:72, :96]] * 80
+    bag = write_bag(tmp_path / "bag", {"/image": frames})
+    words = "at 3.0 s to 4.2 s: a long run of unreliable frames (dark)"
+    assert (
+        words in run("score", bag).err and words in run("filter", bag, "-o", tmp_path / "new").err
+    )
+    (finding,) = evaluate(tmp_path, bag)["findings"]
+    assert (finding["problem"], finding["first"]) == ("long run", 3.0)
+    assert "a long run of unreliable frames" in (tmp_path / "report.html").read_text()
+
+
+def test_unfamiliar_frames_are_told(tmp_path, bag):
+    model = ["--model", ROOT / "test/data/format_2.npz"]
+    share = np.mean([row["familiar"] == "0" for row in run("score", bag, *model).rows])
+    figures = evaluate(tmp_path, bag, *model)
+    assert figures["share_unfamiliar"] == pytest.approx(share) and share > 0.5
+    assert "unfamiliar" in figures["warnings"][0]
+
+
+def test_dead_frames_are_bad_however_sure_the_segmenter_is(tmp_path, shop):
+    for index in range(6):
+        save(tmp_path / f"in/{index}.png", BLACK if index < 2 else scene(index))
+    quality = evaluate(tmp_path, tmp_path / "in", "--segmenter", shop / "segmenter.onnx")["quality"]
+    assert quality["dropped"] == 0 and quality["kept"] > 0.5
+
+
+def test_quality_is_measured_in_the_region(tmp_path, shop):
+    for index in range(6):
+        save(tmp_path / f"in/{index}.png", covered(frame := scene(index, (96, 72)), 0.5))
+        save(tmp_path / f"masks/{index}.png", ids(frame))
+    given = [tmp_path / "in", "--segmenter", shop / "segmenter.onnx", "--masks", tmp_path / "masks"]
+    whole, upper = (evaluate(tmp_path, *given, "--region", 0, 0, 1, bottom) for bottom in (1, 0.5))
+    assert whole["quality"]["all"] < 0.8 and whole["share_kept"] == 0
+    assert upper["quality"]["all"] == upper["share_kept"] == 1
+    run("tune", tmp_path / "in", "--region", 0, 0, 1, 0.5, "--keep", 0.5, "-o", tmp_path / "t.npz")
+    assert evaluate(tmp_path, tmp_path / "in", "--model", tmp_path / "t.npz")["share_kept"] == 0.5
+
+
+def test_a_model_of_format_1_can_still_be_tuned(tmp_path):
+    run(
+        "tune",
+        "--model",
+        old := ROOT / "test/data/format_1.npz",
+        "--keep",
+        0.5,
+        "-o",
+        tmp_path / "t.npz",
+    )
+    before, after = load_model(old), load_model(tmp_path / "t.npz")
+    assert after.score(scene()) == before.score(scene()) and after.threshold > before.threshold
 
 
 def test_recorded_masks_and_the_price_of_dropping(tmp_path):

@@ -14,8 +14,8 @@ from diagnostic_msgs.msg import DiagnosticArray
 from sensor_msgs.msg import Image
 
 from alert_ros import load_model
-from alert_ros.frames.bags.bag import Bag
 from alert_ros.metrics.curves import gain
+from alert_ros.sources.bags.bag import Bag
 
 
 @pytest.mark.parametrize("settings", [{}, {"max_rate": 2.0}, {"max_rate": 5.0, "max_gap": 0.3}])
@@ -29,7 +29,7 @@ def test_a_bag_gives_the_same_decisions_live_and_offline(rig, bag, tmp_path, set
     rig.until(lambda: len(rig.decisions) == 50)
     live = [values(each.status[0]) for each in sorted(rig.decisions, key=stamp_of)]
     offline = run("score", bag, "--params-file", file).rows
-    for key in ("score", "passed", "action", "cause"):
+    for key in ("score", "passed", "action", "cause", "familiar"):
         assert [row[key] for row in live] == [row[key] for row in offline]
     run("evaluate", bag, "--params-file", file, "-o", tmp_path / "r.html")
     for action, count in json.loads((tmp_path / "r.json").read_text())["actions"].items():
@@ -37,7 +37,7 @@ def test_a_bag_gives_the_same_decisions_live_and_offline(rig, bag, tmp_path, set
 
 
 def test_real_frames_through_three_processes(rig, data, monkeypatch):
-    from alert_ros.transport import profile_environment
+    from alert_ros.ros.transport import profile_environment
 
     for name, value in profile_environment().items():
         monkeypatch.setenv(name, value)

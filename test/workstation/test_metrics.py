@@ -4,11 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from alert_ros import AlertError
-from alert_ros.evaluation.mask_age import mask_age
 from alert_ros.metrics.curves import adr_curve, best_threshold, gain, points, ram_curve
 from alert_ros.metrics.groups import jackknife, number_groups, splits
 from alert_ros.metrics.operating_point import threshold_for_quality, threshold_for_share
-from alert_ros.model import Outcomes
+from alert_ros.model.model import Outcomes
+from alert_ros.offline.mask_age import mask_age
 from alert_ros.training.calibration import fit_calibration
 
 TENTHS = st.integers(0, 10).map(lambda tenths: tenths / 10)

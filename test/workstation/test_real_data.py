@@ -3,15 +3,24 @@
 import csv
 
 import cv2
+import decisions
 import numpy as np
 import pytest
 from kit import refusal, run
 
 from alert_ros import load_model
-from alert_ros.frames.folder import read_picture
 from alert_ros.metrics.curves import gain
 from alert_ros.segmenters.opening import open_segmenter
-from alert_ros.training.quality import Yardstick
+from alert_ros.segmenters.quality import QualityMetric
+from alert_ros.sources.folder import read_picture
+
+ROAD = """
+import numpy as np
+from alert_ros.segmenters.opening import open_segmenter
+everything = open_segmenter({path!r})
+def segment(bgr):
+    return (everything(bgr).ids == 3).astype(np.uint8)
+"""
 
 
 def truth(folder, part):
@@ -28,16 +37,47 @@ def test_our_accuracy_agrees_with_the_reference(data, name):
             mask = read_picture(
                 (data / name / "test/masks" / image).with_suffix(".png")
             ).class_ids()
-            accuracy = Yardstick().against_truth(found, mask).quality
+            accuracy = QualityMetric().against_truth(found, mask).quality
             assert accuracy == pytest.approx(float(row["pixel_accuracy"]), abs=0.005)
             assert found.entropy.mean() == pytest.approx(float(row["entropy"]), abs=0.005)
+
+
+def test_the_shipped_model_on_real_pictures(data):
+    fine, ruined = (list(shares.values()) for shares in decisions.shipped(data))
+    assert min(fine) >= 0.9 and np.mean(fine) >= 0.97
+    assert min(ruined) >= 0.6 and np.mean(ruined) >= 0.8
+
+
+def test_the_shipped_map_finds_a_damaged_quarter(data):
+    assert min(decisions.quarters(data).values()) >= 0.9
+
+
+def test_a_sunny_highway_has_no_cause(data, model):
+    frames = decisions.frames_of(data / "drives/highway.mp4")
+    assert {model.cause(frame) for frame in frames} == {"hard_scene"}
+
+
+def test_a_gate_trained_on_one_drive_decides_on_the_others(data):
+    own, others, bad = decisions.one_drive(data, "0001TP", "--max-frames", 14).values()
+    assert min(own, others) >= 0.95 and bad >= 0.85
+
+
+def test_a_spoilt_recording(data):
+    passed, dead = decisions.spoilt(data, "--max-frames", 16).values()
+    assert passed >= 0.9 and dead == 1
+
+
+def test_a_road_segmenter_trained_on_one_street(data, tmp_path):
+    (tmp_path / "road.py").write_text(ROAD.format(path=str(data / "camvid/segmenter.onnx")))
+    *passed, dead = decisions.road(data, f"{tmp_path}/road.py:segment", "--max-frames", 8).values()
+    assert min(passed) >= 0.95 and dead == 1
 
 
 def test_a_gate_trained_on_camvid_ranks_and_holds_across_sizes(data, tmp_path):
     folder, output = data / "camvid", tmp_path / "gate.npz"
     arguments = ["--segmenter", folder / "segmenter.onnx", "--masks", folder / "train/masks"]
     run("train", folder / "train/images", *arguments, "-o", output)
-    for part, least in (("images", 0.4), ("faulted", 0.75)):
+    for part, least in (("images", 0.55), ("faulted", 0.8)):
         rows, known = (
             run("score", folder / "test" / part, "--model", output).rows,
             truth(folder, part),
@@ -65,9 +105,9 @@ def test_causes_and_search_on_unseen_kinds_of_damage(data):
             for r in dropped
             if word in faults[r["frame"]][0] and int(faults[r["frame"]][1]) >= 3
         ]
+        assert len(named) >= (5 if cause == "foggy" else 20)
         assert named.count(cause) >= 0.8 * len(named), (cause, named)
-        if cause != "foggy":  # the shipped model seldom finds this fog bad enough to drop
-            assert len(named) > 20
+        if cause != "foggy":  # low contrast looks like fog too
             hits = run("search", folder, cause, "--top", 20).rows
             assert sum(word in faults[hit["frame"]][0] for hit in hits) >= 16
 

@@ -9,7 +9,7 @@ from station import ids, logits, write_onnx
 from alert_ros.segmenters.base import Segmentation, read_output
 from alert_ros.segmenters.onnx import Preprocessing
 from alert_ros.segmenters.opening import open_segmenter
-from alert_ros.training.quality import Yardstick, own_references
+from alert_ros.segmenters.quality import QualityMetric, own_references
 
 PICTURE = scene(0, (96, 72))
 
@@ -58,7 +58,7 @@ def test_measures_agree_with_scikit_learn(classes):
         "iou": jaccard_score(*pairs, labels=labels, average="macro"),
     }
     for measure, value in expected.items():
-        assert Yardstick(measure, classes).against_truth(
+        assert QualityMetric(measure, classes).against_truth(
             Segmentation(found), truth
         ).quality == pytest.approx(value)
 
@@ -66,8 +66,44 @@ def test_measures_agree_with_scikit_learn(classes):
 def test_stability_tells_a_steady_segmenter_from_an_erratic_one():
     def stability(segment):
         found = segment(scene())
-        return Yardstick().against_itself(found, own_references(scene(), found, segment)).quality
+        return (
+            QualityMetric().against_itself(found, own_references(scene(), found, segment)).quality
+        )
 
     rng = np.random.RandomState(0)
     assert stability(lambda bgr: Segmentation(ids(bgr))) > 0.98
     assert stability(lambda bgr: Segmentation(ids(bgr) * (rng.rand(240, 320) < 0.5))) < 0.75
+
+
+def test_a_lost_foreground_costs_half_however_much_background_there_is():
+    reference = np.zeros((240, 320), "u2")
+    reference[:48, :80] = 1
+    nothing = Segmentation(0 * reference)
+    assert QualityMetric().against_itself(nothing, [reference]).quality == pytest.approx(0.5)
+    assert QualityMetric("balanced").against_truth(nothing, reference).quality == pytest.approx(0.5)
+    assert QualityMetric().against_truth(nothing, reference).quality == pytest.approx(0.95)
+
+
+@pytest.mark.parametrize(
+    ("available", "used"),
+    [
+        (["AzureExecutionProvider", "CPUExecutionProvider"], []),
+        (
+            ["TensorrtExecutionProvider", "CUDAExecutionProvider", "CPUExecutionProvider"],
+            ["CUDAExecutionProvider"],
+        ),
+    ],
+)
+def test_a_segmenter_asks_for_a_gpu_where_there_is_one(tmp_path, monkeypatch, available, used):
+    import onnxruntime
+
+    asked, on_cpu = [], onnxruntime.InferenceSession
+
+    def session(model, options, providers, **others):
+        asked.append(providers)
+        return on_cpu(model, options, providers=providers[-1:])
+
+    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: available)
+    monkeypatch.setattr(onnxruntime, "InferenceSession", session)
+    open_segmenter(str(write_onnx(tmp_path / "s.onnx")))
+    assert asked == [[*used, "CPUExecutionProvider"]]

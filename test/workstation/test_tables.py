@@ -7,7 +7,7 @@ from sklearn.model_selection import GroupKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 
 from alert_ros import AlertError, load_model
-from alert_ros.frames.table import Table
+from alert_ros.sources.table import Table
 from alert_ros.training.estimators import AlertClassifier, AlertRegressor, ImageFeatures
 
 LIGHT = np.tile([1, 0.7, 0.5, 0.3, 0.15, 0.05], 8)

@@ -1,16 +1,19 @@
+import re
 import shutil
 
+import cv2
 import numpy as np
 import pytest
-from kit import dimmed, refusal, run, save, scene
+from kit import BLACK, covered, dimmed, refusal, run, save, scene
 from PIL import Image
-from station import drive, ids, write_bag, write_data_set, write_onnx
+from station import cones, ids, with_cones, write_bag, write_data_set, write_onnx
 
 from alert_ros import load_model
-from alert_ros.frames.folder import read_picture
+from alert_ros.faults.drawing import is_grey
+from alert_ros.faults.simulation import FAULTS, apply_faults
 from alert_ros.metrics.curves import best_threshold
 from alert_ros.metrics.operating_point import mix_weights
-from alert_ros.training.faults import FAULTS, apply_faults, is_grey
+from alert_ros.sources.folder import read_picture
 
 UNSEEN = scene(500, (96, 72))
 COUNTING = """
@@ -20,6 +23,13 @@ def segment(bgr):
         log.write(".")
     return station.logits(bgr) * float(open({weights!r}).read())
 """
+DEAD = [BLACK, BLACK + 128, BLACK + 255, cv2.GaussianBlur(scene(), (0, 0), 25)]
+
+
+def train(folder, *options):
+    summary = run("train", folder / "images", *options, "-o", folder / "m.npz").out
+    assert summary.startswith("Training on")
+    return load_model(folder / "m.npz"), summary
 
 
 def test_a_trained_gate_predicts_accuracy(trained):
@@ -34,14 +44,113 @@ def test_a_trained_gate_predicts_accuracy(trained):
     assert "would drop" in run("info", trained).out
 
 
-def test_the_threshold_follows_the_rule(trained):
-    model = load_model(trained)
+def test_the_threshold_is_a_fifth_under_the_usual_quality(shop, tmp_path):
+    """Every frame of this recording is as good as the next, which is no reason to be strict."""
+    for index in range(18):
+        save(tmp_path / f"images/{index}.png", np.roll(scene(0, (96, 72)), index, axis=1))
+    model, summary = train(tmp_path, "--segmenter", shop / "segmenter.onnx")
     held = model.held_out
-    assert np.mean(held.quality[~held.faulted] >= model.good_enough) == pytest.approx(0.9, abs=0.05)
-    weight = mix_weights(held.faulted)
+    assert model.threshold == pytest.approx(0.8 * np.median(held.quality[~held.faulted]))
+    assert "0.0% of held-out recorded frames (95% interval 0.0% to 18.5%)" in summary
+    assert len(set(held.group)) == 5
+
+
+def test_a_cost_gives_the_threshold_that_earns_most(training, tmp_path):
+    run(*training, "--cost", 3, "--good-enough", 0.8, "-o", tmp_path / "m.npz")
+    model = load_model(tmp_path / "m.npz")
+    held, weight = model.held_out, mix_weights(model.held_out.faulted)
     assert weight[held.faulted].sum() / weight.sum() == pytest.approx(0.2)
-    best = best_threshold(held.score, held.quality >= model.good_enough, 0.5, weight)
-    assert model.threshold == max(best, 0)
+    assert model.threshold == best_threshold(held.score, held.quality >= 0.8, 3, weight)
+
+
+def test_an_unfamiliar_scene_is_judged_by_its_damage(trained):
+    from alert_ros.demo.scene import photograph
+
+    model, usual = load_model(trained), [scene(seed, (96, 72)) for seed in range(500, 520)]
+    assert np.mean([model.predict(each).familiar for each in usual]) > 0.8
+    prediction = model.predict(photograph())
+    assert (prediction.familiar, prediction.cause) == (False, "hard_scene")
+    assert model.threshold < prediction.score < model.good_enough / 0.8
+    dark = model.predict(dimmed(photograph(), 0.08))
+    assert dark.score < model.threshold and dark.cause == "dark"
+
+
+@pytest.mark.parametrize("masks", [False, True])
+def test_ruined_frames_are_counted_and_taken_as_bad(shop, tmp_path, masks):
+    """The segmenter is sure and steady on black, and the masks of those frames agree with it."""
+    shutil.copytree(shop / "train", tmp_path, dirs_exist_ok=True)
+    for index, frame in enumerate([BLACK[:72, :96]] * 5 + [dimmed(UNSEEN, 0.07)]):
+        save(tmp_path / f"images/garage/{index}.png", frame)
+        save(tmp_path / f"masks/garage/{index}.png", ids(frame))
+    options = ["--masks", tmp_path / "masks"] * masks
+    model, summary = train(tmp_path, "--segmenter", shop / "segmenter.onnx", *options)
+    assert re.search("ruined as recorded: +6 frames", summary)
+    assert (
+        max(map(model.score, [*DEAD, dimmed(scene(7), 0.07)]))
+        < model.threshold
+        < model.score(UNSEEN)
+    )
+
+
+def test_a_recording_of_nothing_is_refused(shop, tmp_path):
+    for index in range(8):
+        save(tmp_path / f"{index}.png", BLACK + index)
+    arguments = ["--segmenter", shop / "segmenter.onnx", "-o", tmp_path / "m.npz"]
+    assert "0 usable frames, and 8 that show nothing" in refusal("train", tmp_path, *arguments)
+
+
+@pytest.mark.parametrize("masks", [False, True])
+def test_losing_a_small_foreground_counts(tmp_path, masks):
+    for index in range(18):
+        save(tmp_path / f"images/{index // 3}/{index}.png", frame := with_cones(index))
+        save(tmp_path / f"masks/{index // 3}/{index}.png", cones(frame))
+    options = ["--masks", tmp_path / "masks"] * masks
+    model, _ = train(tmp_path, "--segmenter", "station:cones", "-j", 1, *options)
+    assert model.meaning == ("balanced pixel accuracy" if masks else "stability")
+    frame = with_cones(99)
+    assert 0.02 < cones(frame).mean() < 0.1 and not cones(dim := dimmed(frame, 0.15)).any()
+    assert max(map(model.score, [dim, *DEAD])) < model.threshold < model.score(frame)
+
+
+def test_a_model_keeps_the_region_that_it_was_trained_for(shop, tmp_path):
+    for index in range(18):
+        frame = scene(index, (96, 72))
+        save(tmp_path / f"images/{index // 3}/{index}.png", covered(frame, 0.5, level=0))
+    region = ["--region", 0, 0, 1, 0.5]
+    model, summary = train(tmp_path, "--segmenter", shop / "segmenter.onnx", *region)
+    assert model.region == (0, 0, 1, 0.5) and re.search("ruined as recorded: +0 frames", summary)
+    assert (
+        model.score(covered(UNSEEN, 0, 0.5))
+        < model.threshold
+        < model.score(covered(UNSEEN, 0.5, level=0))
+    )
+
+
+def test_a_region_given_later_counts_too(trained):
+    model, lower_half = load_model(trained), (0, 0.5, 1, 1)
+    assert model.predict(covered(UNSEEN, 0.5, level=0), lower_half).score < model.threshold
+    assert model.predict(covered(UNSEEN, 0, 0.4, level=0), lower_half).score > model.threshold
+    assert (
+        model.predict(covered(UNSEEN, 0.5, level=0)).map[4:].mean()
+        < 0.5
+        < model.predict(UNSEEN).map.mean()
+    )
+
+
+def test_a_slow_segmenter_gets_fewer_samples_and_the_time_is_told(shop, monkeypatch):
+    from alert_ros.segmenters.opening import open_segmenter
+    from alert_ros.sources.folder import ImageFolder
+    from alert_ros.training import planning
+    from alert_ros.training.recipe import Recipe
+
+    clock, source = iter(np.arange(0, 100, 0.3)), ImageFolder(shop / "train/images")
+    monkeypatch.setattr(planning, "perf_counter", lambda: next(clock))  # 0.3 s for each run
+    source.count = 50_000
+    plan = planning.make_plan([source], open_segmenter("station:logits"), Recipe(), workers=1)
+    assert 15 < plan.minutes <= 20 and plan.frames * 2 * 0.3 / 60 == pytest.approx(
+        plan.minutes, rel=0.1
+    )
+    assert f"about {plan.minutes:.0f} minutes, at 300 ms" in str(plan)
 
 
 def test_a_seed_repeats_on_any_number_of_cores(training, trained, tmp_path):
@@ -91,10 +200,10 @@ def test_a_mono_camera_with_the_papers_features(shop, tmp_path):
         )
         model = load_model(tmp_path / "m.npz")
         assert model.score(UNSEEN[..., 1]) > model.score(dimmed(UNSEEN[..., 1], 0.1)) + 0.1
-    assert len(model.head.kernels) == 9
+    assert len(model.predictor.adaptation.parts.frame_head.kernels) == 9
 
 
-def test_a_gate_no_better_than_chance_passes_everything(shop, tmp_path):
+def test_a_gate_no_better_than_chance_still_drops_dead_frames(shop, tmp_path):
     """Each drive has its own accuracy, which only a split that leaks could predict."""
     (tmp_path / "blind.py").write_text("def segment(bgr):\n    return bgr[..., 0] * 0\n")
     for index, share in enumerate(np.random.RandomState(1).uniform(0.1, 0.9, 8)):
@@ -107,7 +216,8 @@ def test_a_gate_no_better_than_chance_passes_everything(shop, tmp_path):
         "no better than chance"
         in run("train", tmp_path / "images", *arguments, "-o", tmp_path / "m.npz").out
     )
-    assert load_model(tmp_path / "m.npz").threshold == 0
+    model = load_model(tmp_path / "m.npz")
+    assert max(map(model.score, DEAD)) < model.threshold < model.score(scene(3, (96, 72)))
 
 
 def test_the_cache_resumes_and_is_never_stale(tmp_path):
@@ -123,17 +233,20 @@ def test_the_cache_resumes_and_is_never_stale(tmp_path):
 
     weights.write_text("1")
     calls, quality = train()
-    assert train() == (6, quality) and calls > 100
+    again, same = train()
+    assert same == quality and again <= 6 + 4 and calls > 60  # four runs are timed
     save(tmp_path / "masks/drive0/0.png", np.ones((72, 96), "u1"))
     assert train()[1] < quality
     save(tmp_path / "images/drive0/0.png", UNSEEN)
-    assert 6 < train()[0] <= 6 + calls / 6
+    assert again < train()[0] <= again + calls / 5
     weights.write_text("2")
-    assert train()[0] > 100
+    assert train()[0] > 60
 
 
 def test_a_long_bag_is_sampled_and_cut_into_blocks(shop, tmp_path):
-    bag = write_bag(tmp_path / "bag", {"/image": list(drive(120, (96, 72)))})
+    bag = write_bag(
+        tmp_path / "bag", {"/image": [scene(index % 7, (96, 72)) for index in range(120)]}
+    )
     run(
         "train",
         bag,
@@ -212,6 +325,6 @@ def test_each_fault_grows_with_severity_and_keeps_mono_mono(kind):
         np.mean([np.abs(damage(scene(), s, i) - 1.0 * scene()) for i in range(4)])
         for s in (0.1, 0.9)
     )
-    assert 0 < mild < severe
+    assert 0 < mild < severe or kind in ("dead_frame", "wrong_layout")  # those always ruin it
     assert is_grey(damage(scene()[..., [0, 0, 0]], 0.5))
     assert damage(scene()[:2, :3], 1).shape == (2, 3, 3)

@@ -1,1 +1,0 @@
-"""Replays recordings through the gate, for reports and filtered bags. Workstation side."""

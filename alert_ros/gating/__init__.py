@@ -1,1 +1,0 @@
-"""Scores to decisions. Free of ROS and of clocks, so that the node and a replay agree."""

@@ -1,0 +1,25 @@
+"""Draws on thumbnails, for the preview and the report."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+
+from alert_ros.core.types import Array
+
+_RED = np.array([[[40, 30, 255]]], np.uint8)
+
+
+def with_map(thumbnail: Array, reliability: Array) -> Array:
+    """Red stripes, the stronger the less a cell can be trusted. The picture shows between them."""
+    size = thumbnail.shape[1::-1]
+    of_cells = np.clip(1.4 * (0.85 - reliability), 0, 0.85).astype(np.float32)
+    opacity: Array = cv2.resize(of_cells, size, interpolation=cv2.INTER_NEAREST)
+    opacity *= np.add.outer(*(np.arange(side, dtype=np.uint16) for side in size[::-1])) & 7 < 3
+    return cv2.blendLinear(cv2.resize(_RED, size), thumbnail, opacity, 1 - opacity)
+
+
+def with_caption(picture: Array, text: str, colour: tuple[int, int, int]) -> Array:
+    picture = cv2.rectangle(picture.copy(), (0, 0), (picture.shape[1], 22), colour, cv2.FILLED)
+    font = cv2.FONT_HERSHEY_SIMPLEX
+    return cv2.putText(picture, text, (6, 16), font, 0.5, (255, 255, 255), 1, cv2.LINE_AA)

@@ -1,0 +1,83 @@
+"""Reads image messages straight from their serialised bytes.
+
+The node subscribes to bytes so that it neither copies the pixels nor rebuilds the message, and bags
+hold the same bytes, so this one reader serves both.
+"""
+
+from __future__ import annotations
+
+import struct
+from typing import NamedTuple
+
+from alert_ros.core.errors import FrameError
+from alert_ros.core.types import SECOND
+from alert_ros.images.compressed import CompressedImage
+from alert_ros.images.picture import Picture, Unreadable
+from alert_ros.images.raw import RawImage
+
+IMAGE = "sensor_msgs/msg/Image"
+COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
+CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
+
+
+class Header(NamedTuple):
+    stamp: int = 0  # nanoseconds
+    frame_id: str = ""
+
+
+class _Cursor:
+    """Steps through a CDR or ROS 1 message."""
+
+    def __init__(self, message: bytes, ros1: bool) -> None:
+        self._view = memoryview(message)
+        self._aligned = not ros1
+        self._order = "<" if ros1 or message[1:2] != b"\0" else ">"
+        self._position = 4  # past CDR's encapsulation, or ROS 1's sequence number
+
+    def numbers(self, codes: str) -> tuple[int, ...]:
+        """Consecutive 32-bit numbers."""
+        if self._aligned:
+            self._position += -self._position % 4
+        values = struct.unpack_from(self._order + codes, self._view, self._position)
+        self._position += 4 * len(codes)
+        return values
+
+    def take(self, length: int) -> memoryview:
+        self._position += length
+        if self._position > len(self._view):
+            raise struct.error("past the end")
+        return self._view[self._position - length : self._position]
+
+    def blob(self) -> memoryview:
+        return self.take(*self.numbers("I"))
+
+    def text(self) -> str:
+        return str(self.blob(), "utf-8", "replace").partition("\0")[0]
+
+    def header(self) -> Header:
+        seconds, nanoseconds = self.numbers("iI")
+        return Header(seconds * SECOND + nanoseconds, self.text())
+
+
+def read_stamp(message: bytes, *, ros1: bool = False) -> int:
+    """The stamp of any message that starts with a header; 0 if it has none."""
+    try:
+        return _Cursor(message, ros1).header().stamp
+    except struct.error:
+        return 0
+
+
+def read_image(message: bytes, type_name: str, *, ros1: bool = False) -> tuple[Header, Picture]:
+    """Never raises: a broken message gives a picture that says so when it is decoded."""
+    cursor, header = _Cursor(message, ros1), Header()
+    try:
+        header = cursor.header()
+        if type_name == COMPRESSED_IMAGE:
+            image_format = cursor.text()
+            return header, CompressedImage(bytes(cursor.blob()), image_format)
+        height, width = cursor.numbers("II")
+        encoding, big_endian = cursor.text(), bool(cursor.take(1)[0])
+        (step,) = cursor.numbers("I")
+        return header, RawImage(width, height, encoding, step, cursor.blob(), big_endian)
+    except struct.error:
+        return header, Unreadable(FrameError("corrupt", "the message is cut off"))

@@ -1,0 +1,70 @@
+"""A trained gate, and scoring with it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from alert_ros.core.errors import AlertError
+from alert_ros.core.types import Array
+from alert_ros.images.picture import Pixels
+from alert_ros.model.format_1 import Predictor1
+from alert_ros.model.prediction import Prediction
+from alert_ros.model.predictor import Predictor
+from alert_ros.model.region import WHOLE_FRAME, Region, checked_region
+
+
+@dataclass
+class Outcomes:
+    """Scores beside what the vision system really did, on frames not used to fit those scores."""
+
+    score: Array
+    quality: Array
+    group: Array  # numbers; frames of one group are near copies
+    faulted: Array  # whether the frame is damaged, by a simulated fault or as it was recorded
+
+
+@dataclass
+class Model:
+    predictor: Predictor | Predictor1
+    #: Frames that score below it are dropped.
+    threshold: float = 0.0
+    #: What the score predicts, in words.
+    meaning: str = ""
+    #: The quality from which a frame counts as good.
+    good_enough: float = 0.0
+    #: How quality was measured in training; an evaluation measures it the same way.
+    measure: str = "pixel"
+    classes: tuple[int, ...] = ()
+    error_scale: float | None = None
+    region: Region = WHOLE_FRAME
+    held_out: Outcomes | None = None
+    #: Checksums of the training frames, so that an evaluation on them can be flagged.
+    trained_on: Array | None = None
+    #: Text for people. Nothing may depend on it.
+    provenance: dict[str, Any] = field(default_factory=dict)
+
+    def predict(self, bgr: Array, region: Sequence[float] | None = None) -> Prediction:
+        """For an OpenCV image of any size: grey, BGR or BGRA, of 8 or 16 bits.
+
+        `region` is the left, top, right and bottom of the part that counts, as shares of the image.
+        """
+        chosen = self.region if region is None else self.region_for(checked_region(region))
+        return self.predictor.predict(Pixels(bgr).thumbnail(), chosen)
+
+    def score(self, bgr: Array) -> float:
+        """From 0 to 1, high where the vision system will do well."""
+        return self.predict(bgr).score
+
+    def cause(self, bgr: Array) -> str:
+        """What is most wrong with the image, such as `dark`, or `hard_scene` if nothing is."""
+        return self.predict(bgr).cause
+
+    def region_for(self, wanted: Region) -> Region:
+        """The region that counts: the wanted one, or for the whole frame the model's own."""
+        if wanted == WHOLE_FRAME:
+            return self.region
+        if isinstance(self.predictor, Predictor1):
+            raise AlertError("a model of format 1 cannot use a region; train it again")
+        return wanted

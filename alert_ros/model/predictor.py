@@ -1,0 +1,77 @@
+"""From a thumbnail to a prediction."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from alert_ros.core.types import Array
+from alert_ros.model import ATTRIBUTES
+from alert_ros.model.adaptation import Adaptation, in_region
+from alert_ros.model.features import FeatureSet, cell_shares
+from alert_ros.model.network import DAMAGE, GRID, LOSS, STRENGTHS
+from alert_ros.model.prediction import HARD_SCENE, Prediction
+from alert_ros.model.region import Region
+from alert_ros.model.wscores import WeibullTails
+
+# A cause is named only for damage that costs this share of the quality.
+_PLAIN_LOSS = 0.15
+# From this strength on, a frame has an attribute.
+_PLAIN_STRENGTH = 0.2
+_KINDS_OF_ATTRIBUTES = np.array(
+    [[cause == a for cause in DAMAGE.values()] for a in ATTRIBUTES], "f4"
+)
+
+
+def attribute_margins(mean_cell: Array) -> Array:
+    """For each of ATTRIBUTES; above 0 where the frame has it."""
+    return _KINDS_OF_ATTRIBUTES.dot(mean_cell[STRENGTHS]) - _PLAIN_STRENGTH
+
+
+@dataclass
+class Predictor:
+    """Without an adaptation it judges the damage alone, as the shipped model does."""
+
+    features: FeatureSet
+    tails: WeibullTails
+    adaptation: Adaptation | None = None
+
+    def predict(self, thumbnail: Array, region: Region) -> Prediction:
+        features, shares = self.features.describe(thumbnail, region), cell_shares(region)
+        mean_cell = shares.dot(features.cells) / shares.sum()
+        if (adaptation := self.adaptation) is None:
+            loss = min(float(mean_cell[LOSS]), 1.0)
+            score, familiar, cells = 1 - loss, True, 1 - features.cells[:, LOSS]
+        else:
+            frame = in_region(features, shares, adaptation.usual_cells)
+            opinions, novelty = adaptation.parts(frame), adaptation.novelty(frame.bands, frame.loss)
+            score, familiar, cells = adaptation.combine(frame, opinions, novelty)
+            mean_cell -= self._usual_cell  # what every frame has explains nothing
+            minded = 1 - opinions.after_damage / adaptation.parts.usual_quality
+            loss = max(float(mean_cell[LOSS]), minded)
+        cause = (
+            ATTRIBUTES[attribute_margins(mean_cell).argmax()] if loss > _PLAIN_LOSS else HARD_SCENE
+        )
+        return Prediction(score, cause, familiar, cells.reshape(GRID[::-1]))
+
+    def w_scores(self, thumbnail: Array, region: Region) -> Array:
+        """How surely the frame has each of ATTRIBUTES."""
+        shares = cell_shares(region)
+        cells = self.features.describe(thumbnail, region).cells
+        return self.tails(attribute_margins(shares.dot(cells) / shares.sum()).astype(float))
+
+    def probe_values(self, thumbnail: Array, region: Region) -> dict[str, float]:
+        """Inner values that a flat stretch of the score could hide."""
+        features = self.features.describe(thumbnail, region)
+        values = {"features": float(features.cells.mean())}
+        if adaptation := self.adaptation:
+            frame = in_region(features, cell_shares(region), adaptation.usual_cells)
+            values["raw"] = float(adaptation.mix.dot(adaptation.parts(frame).rivals))
+        return values
+
+    @cached_property
+    def _usual_cell(self) -> Array:
+        assert self.adaptation
+        return self.adaptation.usual_cells.mean(axis=0)

@@ -1,0 +1,1 @@
+"""Score, evaluate, tune, filter and search as functions, and the report."""

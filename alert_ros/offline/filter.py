@@ -1,0 +1,104 @@
+"""Writes a bag as the robot would have recorded it behind the gate."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from rosbags.typesys import Stores, get_typestore
+
+from alert_ros.core.errors import AlertError
+from alert_ros.core.types import SECOND
+from alert_ros.gate.companions import camera_info_topic
+from alert_ros.gate.decision import Status
+from alert_ros.gate.settings import Settings
+from alert_ros.images.messages import Header, read_stamp
+from alert_ros.model.model import Model
+from alert_ros.offline.replay import RecordedCompanion, Replay
+from alert_ros.sources.bags.bag import Bag
+from alert_ros.sources.bags.camera import BagCamera, picture_of
+from alert_ros.sources.bags.storage import Channel, Message
+from alert_ros.sources.bags.writing import bag_writer, check_bag_name
+from alert_ros.sources.source import Source
+from alert_ros.sources.workers import Workers, progress
+
+_DECISIONS = "diagnostic_msgs/msg/DiagnosticArray"
+
+
+def filter_bag(
+    camera: Source, output: Path, model: Model, settings: Settings, workers: Workers
+) -> Counter[str]:
+    """Returns how many frames had each action."""
+    if not isinstance(camera, BagCamera):
+        raise AlertError(f"{camera.path}: is no bag; `alert-ros score` lists what would be dropped")
+    if camera.path.is_dir() and camera.path.resolve() in output.resolve().parents:
+        raise AlertError(f"{output}: is inside the input bag; write it elsewhere")
+    bag = camera.bag
+    ros1 = any(channel.ros1 for channel in bag.counts)
+    check_bag_name(output, ros1)
+    topics = {bag.find_topic(topic) for topic in settings.companion_topics}
+    if camera.topic in topics:
+        raise AlertError(f"companion_topics lists the camera {camera.topic} itself")
+    topics |= {camera_info_topic(camera.topic)} & bag.topics
+
+    companions = {topic: _numbered(bag, topic) for topic in sorted(topics)}
+    replay = Replay([camera], model, settings, workers, companions=companions)
+    decisions = {each.item.number: each.status() for each in replay}
+    dropped = {(topic, number) for topic, number, _ in replay.dropped_companions}
+
+    recorder = _DecisionRecorder(bag, camera.topic, ros1)
+    seen: Counter[str] = Counter()
+    with bag_writer(output, bag, [*bag.counts, recorder.channel]) as write:
+        for message in progress(bag.messages(bag.topics), bag.counts.total(), "writing"):
+            topic = message.channel.topic
+            number = seen[topic]
+            seen[topic] += 1
+            if topic == camera.topic:
+                write(recorder.message(picture_of(message)[0], decisions[number], message.time))
+                if decisions[number].values["passed"] == "1":
+                    write(message)
+            elif (topic, number) not in dropped:
+                write(message)
+    return Counter(decision.values["action"] for decision in decisions.values())
+
+
+def _numbered(bag: Bag, topic: str) -> Iterator[RecordedCompanion]:
+    """Each message stands for its place among the topic's messages."""
+    for number, message in enumerate(bag.messages([topic])):
+        stamp = read_stamp(message.data, ros1=message.channel.ros1)
+        yield RecordedCompanion(message.time, topic, stamp, number)
+
+
+class _DecisionRecorder:
+    """Serialises decisions as the node publishes them."""
+
+    def __init__(self, bag: Bag, camera: str, ros1: bool) -> None:
+        self._camera, self._ros1 = camera, ros1
+        self._store = store = get_typestore(Stores.ROS1_NOETIC if ros1 else Stores.ROS2_JAZZY)
+        definition, md5 = store.generate_msgdef(_DECISIONS, ros_version=1 if ros1 else 2)
+        topic = "/gate/decision"
+        while topic in bag.topics:  # recorded behind a gate already; those messages stay
+            topic += "_filtered"
+        digest = md5 if ros1 else store.hash_rihs01(_DECISIONS)
+        self.channel = Channel(topic, _DECISIONS, ros1, definition, digest)
+
+    def message(self, header: Header, decision: Status, time: int) -> Message:
+        types: Any = self._store.types
+        status = types["diagnostic_msgs/msg/DiagnosticStatus"](
+            level=decision.level,
+            name="/gate: decision",
+            message=decision.message,
+            hardware_id=self._camera,
+            values=[
+                types["diagnostic_msgs/msg/KeyValue"](*pair) for pair in decision.values.items()
+            ],
+        )
+        stamp = types["builtin_interfaces/msg/Time"](*divmod(header.stamp, SECOND))
+        sequence = [0] if self._ros1 else []
+        array = types[_DECISIONS](
+            types["std_msgs/msg/Header"](*sequence, stamp, header.frame_id), [status]
+        )
+        serialise = self._store.serialize_ros1 if self._ros1 else self._store.serialize_cdr
+        return Message(self.channel, time, bytes(serialise(array, _DECISIONS)))

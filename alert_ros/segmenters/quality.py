@@ -1,0 +1,168 @@
+"""How well the segmenter did on one frame: by the truth, or by what it gives away."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from alert_ros.core.errors import AlertError, FrameError
+from alert_ros.core.types import Array
+from alert_ros.model.prediction import CONFIDENCE, STABILITY
+from alert_ros.model.region import WHOLE_FRAME, Region, coverage
+from alert_ros.segmenters import MEASURES
+from alert_ros.segmenters.base import ENTROPY_SIZE, Segmentation
+
+#: How a frame is moved to see whether its labels are stable: None flips it, a pair shifts it.
+MOVES = (None, (0.012, 0.008), (-0.02, -0.015))
+# A found pixel counts for at most this many of the background, or a speck would decide a frame.
+_MOST_WEIGHT = 25
+_EMPTY_SHARE = 0.995
+
+
+class Assessment(NamedTuple):
+    quality: float
+    #: Maps of ENTROPY_SIZE. The first averages to the frame's loss; the second is each place's own.
+    weighted_loss: Array
+    local_loss: Array
+    #: Whether the reference is all background, so that there was nothing to lose.
+    empty: bool
+
+
+@dataclass(frozen=True)
+class QualityMetric:
+    measure: str = "pixel"
+    #: The classes that matter; all if empty.
+    classes: tuple[int, ...] = ()
+    #: The id in true masks of pixels that do not count.
+    ignore: int = 255
+    region: Region = WHOLE_FRAME
+
+    def meaning(self, use_truth: bool, gives_entropy: bool) -> str:
+        """The name of the quality that is measured."""
+        return MEASURES[self.measure] if use_truth else CONFIDENCE if gives_entropy else STABILITY
+
+    def check_masks(self, all_blank: bool) -> None:
+        if all_blank:
+            raise AlertError(
+                f"the masks hold no id but 0 and {self.ignore}, which marks pixels to ignore; "
+                "save the foreground as its class id, such as 1"
+            )
+
+    def against_truth(self, found: Segmentation, truth: Array) -> Assessment:
+        labelled = truth != self.ignore
+        inside = labelled & self._inside(truth)
+        weights, empty = self._weights(truth, inside, self.measure == "balanced", found.classes)
+        ids = found.ids_like(truth)
+        errors = (ids != truth) & labelled
+        weighted = errors * weights
+        quality = 1 - float(weighted.sum(dtype=float) / weights.sum(dtype=float))
+        if self.measure in ("class-mean", "iou"):
+            quality = self._class_mean(ids[inside], truth[inside])
+        local = _shrink(errors)
+        if found.entropy is not None:  # a less noisy sign of the same thing
+            local = 0.5 * local + 0.5 * (1 - (1 - local) * np.exp(-found.entropy))
+        return Assessment(quality, _shrink(weighted) * self._scale(weights), local, empty)
+
+    def against_itself(self, found: Segmentation, references: Sequence[Array]) -> Assessment:
+        """`references` are the segmenter's own masks of the undamaged frame."""
+        weights, empty = self._weights(references[0], self._inside(references[0]), True, 0)
+        ids = found.ids_like(weights)
+        errors = np.array([ids != other for other in references], np.float32).mean(axis=0)
+        # exp(-entropy) is 1 for a sure label, and 1/n for a draw among n.
+        sureness = 1.0 if found.entropy is None else np.exp(-found.entropy)
+        share = _shrink(weights)
+        lost = share - (share - _shrink(errors * weights)) * sureness
+        quality = float(np.clip(1 - lost.sum() / share.sum(), 0, 1))
+        local = 1 - (1 - _shrink(errors)) * sureness
+        return Assessment(quality, lost * self._scale(weights), local, empty)
+
+    def _inside(self, mask: Array) -> Array:
+        return coverage(self.region, mask.shape[::-1]) > 0
+
+    def _scale(self, weights: Array) -> float:
+        """Gives the weights a mean of 1 over the region."""
+        return float(coverage(self.region, ENTROPY_SIZE).mean() / weights.mean())
+
+    def _weights(
+        self, ids: Array, inside: Array, balance: bool, classes: int
+    ) -> tuple[Array, bool]:
+        """How much each pixel counts, and whether one class is all there is.
+
+        With `balance`, a class that fills more than half the frame counts for only half. Otherwise
+        an empty mask would be nearly right wherever the background is most of the frame.
+        """
+        counted = inside & np.isin(ids, self.classes) if self.classes else inside
+        if not counted.any():
+            which = "of the chosen classes" if self.classes else "with a label"
+            raise FrameError("no_labels", f"its mask has no pixel {which}")
+        values = ids[inside]
+        highest, lowest = int(values.max()), int(values.min())
+        if lowest < 0 or highest >= (classes or 2**16):
+            stray = lowest if lowest < 0 else highest
+            known = f", but the segmenter has {classes} classes" if classes else ""
+            raise FrameError("bad_mask", f"its mask holds the id {stray}{known}; see --ignore")
+        weights = counted.astype(np.float32)
+        if self.classes or not balance:
+            return weights, False
+        background, share = commonest_class(values)
+        if share > 0.5:
+            weights[ids != background] *= min(share / max(1 - share, 1e-9), _MOST_WEIGHT)
+        return weights, share > _EMPTY_SHARE
+
+    def _class_mean(self, ids: Array, truth: Array) -> float:
+        size = int(max(ids.max(), truth.max(), *self.classes)) + 1
+        chosen = list(set(self.classes)) if self.classes else slice(None)
+        right, true, predicted = (
+            np.bincount(values, minlength=size)[chosen]
+            for values in (truth[ids == truth], truth, ids)
+        )
+        whole = true if self.measure == "class-mean" else true + predicted - right
+        return float(np.mean(right[whole > 0] / whole[whole > 0]))
+
+
+def commonest_class(ids: Array) -> tuple[int, float]:
+    """Of a list of class ids, with its share."""
+    counts = np.bincount(ids)
+    return int(counts.argmax()), float(counts.max() / len(ids))
+
+
+def is_blank(truth: Array, ignore: int) -> bool:
+    """True of every mask that was saved as black and white, rather than as class ids."""
+    return bool(((truth == 0) | (truth == ignore)).all())
+
+
+def own_references(
+    bgr: Array,
+    found: Segmentation,
+    segment: Callable[[Array], Segmentation],
+    moves: Sequence[tuple[float, float] | None] = MOVES,
+) -> list[Array]:
+    """What to compare the segmenter with when there are no true masks.
+
+    Its own mask will do if it also gives its confidence. Otherwise a frame would agree with itself
+    however bad it is, so the references are its masks of the frame flipped and shifted.
+    """
+
+    def moved_back(move: tuple[float, float] | None) -> Array:
+        if move is None:
+            return cv2.flip(segment(cv2.flip(bgr, 1)).ids_like(found.ids), 1)
+        ids = _shift(segment(_shift(bgr, *move)).ids_like(bgr), -move[0], -move[1])
+        return Segmentation(ids).ids_like(found.ids)
+
+    return [found.ids] if found.entropy is not None else list(map(moved_back, moves))
+
+
+def _shift(image: Array, x: float, y: float) -> Array:
+    move = np.array([[1, 0, round(x * image.shape[1])], [0, 1, round(y * image.shape[0])]], float)
+    size = image.shape[1::-1]
+    return cv2.warpAffine(
+        image, move, size, flags=cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE
+    )
+
+
+def _shrink(values: Array) -> Array:
+    return cv2.resize(np.asarray(values, np.float32), ENTROPY_SIZE, interpolation=cv2.INTER_AREA)

@@ -1,0 +1,63 @@
+"""A stream of frames, whatever holds it."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from alert_ros.images.picture import Picture
+
+
+@dataclass
+class Frame:
+    #: A folder's relative path, or an index.
+    name: str
+    picture: Picture
+    #: The path of the folder, video or bag.
+    source: str
+    #: Frames of one group may be near copies.
+    group: str
+    #: In nanoseconds; None for images from a folder.
+    stamp: int | None = None
+    #: When it was recorded, in nanoseconds.
+    arrival: int = 0
+    #: The true mask, and the mask that a segmenter gave at the time, where they are known.
+    truth: Picture | None = None
+    recorded: Picture | None = None
+    #: Where the true mask is, or should be, for messages.
+    truth_name: str = "on the truth topic"
+    #: Its place in a table.
+    row: int = 0
+
+    @property
+    def label(self) -> str:
+        """For messages."""
+        if self.stamp is not None:
+            return f"{self.source}, frame {self.name}"
+        source = Path(self.source)
+        return str((source if source.is_dir() else source.parent) / self.name)
+
+
+class Source(ABC):
+    """Can be iterated more than once."""
+
+    path: Path
+    #: The number of frames; for a video, its header's estimate.
+    count: int
+    #: Whether its frames have stamps.
+    timed = False
+
+    @abstractmethod
+    def __iter__(self) -> Iterator[Frame]: ...
+
+    @property
+    def labelled(self) -> int:
+        """About how many frames have a true mask, if any has."""
+        return self.count
+
+    @property
+    def files(self) -> list[Path]:
+        """What must not be overwritten."""
+        return [self.path]
