@@ -102,7 +102,7 @@ def spoilt(data: Path, *options: object) -> Shares:
     """15% of the recording is black."""
     with TemporaryDirectory() as folder:
         for index, frame in enumerate(frames_of(data / "camvid/train/images")):
-            cv2.imwrite(f"{folder}/{index}.png", blank(4, index) if index % 20 < 3 else frame)
+            cv2.imwrite(f"{folder}/{index}.png", blank(4, 100 + index) if index % 20 < 3 else frame)
         model = trained(Path(folder), data / "camvid/segmenter.onnx", *options)
     return {
         "test frames passed": passed(model, frames_of(data / "camvid/test/images")),

@@ -40,6 +40,7 @@ class RegionFeatures(NamedTuple):
     #: Each cell's share of the region.
     weights: Array
     #: These see a usual frame outside the region.
+    filled: Array
     bands: Array
     vector: Array
     #: The network's loss over the region.
@@ -54,9 +55,10 @@ def in_region(features: Features, shares: Array, usual_cells: Array) -> RegionFe
     """`shares` tells how much of each cell lies in the region."""
     cells, total = features.cells, float(shares.sum())
     whole = total == len(shares)
-    bands = band_means(cells if whole else usual_cells + (cells - usual_cells) * shares[:, None])
+    filled = cells if whole else usual_cells + (cells - usual_cells) * shares[:, None]
+    bands = band_means(filled)
     vector, weights = bands if features.paper is None else features.paper, shares / total
-    return RegionFeatures(cells, weights, bands, vector, float(weights.dot(cells[:, LOSS])))
+    return RegionFeatures(cells, weights, filled, bands, vector, float(weights.dot(cells[:, LOSS])))
 
 
 class Opinions(NamedTuple):
@@ -87,7 +89,7 @@ class Parts:
         rivals = [float(self.frame_head(frame.vector)), log_quality(1 - after_damage)]
         head_map = left
         if self.cell_head:
-            losses = self.cell_head(frame.cells, frame.mean_cell)
+            losses = self.cell_head(frame.cells, frame.filled, frame.mean_cell)
             rivals += map(log_quality, frame.weights.dot(losses).tolist())
             head_map = 1 - losses[:, 1]
         return Opinions(tuple(rivals), after_damage, left, head_map)

@@ -10,12 +10,16 @@ from functools import cached_property
 import numpy as np
 
 from alert_ros.core.types import Array
-from alert_ros.model.network import CELLS, DAMAGE, STRENGTHS
+from alert_ros.model.network import CELLS, COLUMNS, DAMAGE, ROWS, STRENGTHS
 
 #: A kind of damage starts to harm at the first of these strengths, and may harm more at each.
 STRENGTH_STEPS = np.array([0.1, 0.25, 0.4, 0.6, 0.8, 1.0], np.float32)
 _STEPS = STRENGTH_STEPS[:-1]
 _STEP_OF_COLUMN = np.tile(np.repeat(_STEPS, len(DAMAGE)), (CELLS, 1))
+_PADDED = np.pad(np.arange(CELLS).reshape(ROWS, COLUMNS), 1, "edge")
+_NEIGHBOURS = np.dstack(
+    [_PADDED[:-2, 1:-1], _PADDED[2:, 1:-1], _PADDED[1:-1, :-2], _PADDED[1:-1, 2:]]
+).reshape(CELLS, 4)
 
 
 @dataclass
@@ -68,23 +72,33 @@ class KernelHead:
         return sum(others, first) + self.intercept
 
 
+def neighbours(cells: Array) -> Array:
+    """Each cell gets the values above it, those below it, and the sum of those on its sides."""
+    found = cells.take(_NEIGHBOURS, axis=-2)
+    found[..., 2, :] += found[..., 3, :]
+    return found[..., :3, :].reshape(*cells.shape[:-1], -1)
+
+
 @dataclass
 class CellHead:
-    """A small perceptron that sees a cell, its place, and the mean of all cells.
+    """A small perceptron that sees a cell, its neighbours, its place, and the mean of all cells.
 
     It gives two losses for each cell: its part in the frame's loss, and its own unreliability.
     """
 
     own: Array  # channels x units
+    sketch: Array  # channels x a few; the neighbours are seen through it, which is cheaper
+    around: Array  # three times those few x units
     places: Array  # cells x units
     context: Array  # channels x units
     layers: list[Array]
     biases: list[Array]
 
-    def __call__(self, cells: Array, mean_cell: Array) -> Array:
+    def __call__(self, cells: Array, surroundings: Array, mean_cell: Array) -> Array:
         # At these sizes a call costs more than its arithmetic: `dot` is cheaper than `@`, and a
         # whole array cheaper than broadcasting.
         hidden = cells.dot(self.own)
+        hidden += neighbours(surroundings.dot(self.sketch)).dot(self.around)
         hidden += self.places
         hidden += mean_cell.dot(self.context)
         for layer, bias, zeros in self._steps:

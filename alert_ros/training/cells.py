@@ -6,14 +6,16 @@ from collections.abc import Sequence
 
 import numpy as np
 from sklearn.neural_network import MLPRegressor
+from sklearn.utils.extmath import randomized_svd
 
 from alert_ros.core.types import Array
 from alert_ros.model.adaptation import RegionFeatures
-from alert_ros.model.heads import CellHead
+from alert_ros.model.heads import CellHead, neighbours
 from alert_ros.model.network import CELLS, CHANNELS, COLUMNS, ROWS
 from alert_ros.training.samples import Sample
 
 _LAYERS = (64, 32)
+_SKETCH_SIZE, _SKETCH_SCALE = 24, 0.5
 _EPOCHS = 8
 _FEWEST_ROUNDS = 12
 _FRAMES_IN_A_ROUND = 800
@@ -45,13 +47,18 @@ def fit_cell_head(
     targets = np.dstack([losses, _class_shares(samples) * _CLASS_WEIGHT]).astype(np.float32)
     counted = np.flatnonzero(frames[0].weights)
 
+    axes = randomized_svd((some - centre) / spread, _SKETCH_SIZE, random_state=seed)[2]
+    sketch = (axes.T / spread[:, None] * _SKETCH_SCALE).astype(np.float32)
+
     def inputs_of(chosen: Array) -> Array:
-        inputs = np.empty((len(chosen), len(counted), 2 * CHANNELS + places.shape[1]), np.float32)
-        for rows, index in zip(inputs, chosen):
-            rows[:, :CHANNELS] = (frames[index].cells[counted] - centre) / spread
-            rows[:, CHANNELS : 2 * CHANNELS] = (frames[index].mean_cell - centre) / spread
-        inputs[..., 2 * CHANNELS :] = places[counted]
-        return inputs.reshape(-1, inputs.shape[-1])
+        cells, filled, means = (
+            np.array([getattr(frames[index], part) for index in chosen]) - centre
+            for part in ("cells", "filled", "mean_cell")
+        )
+        parts = (cells / spread, (means / spread)[:, None], neighbours(filled @ sketch), places)
+        whole = [np.broadcast_to(part, (len(chosen), CELLS, part.shape[-1])) for part in parts]
+        inputs = np.concatenate(whole, axis=2, dtype=np.float32)
+        return inputs[:, counted].reshape(-1, inputs.shape[-1])
 
     # A round at a time, since all rows at once would not fit in memory, and so that the rate falls.
     size = min(_FRAMES_IN_A_ROUND, len(frames))
@@ -70,11 +77,16 @@ def fit_cell_head(
         network.fit(inputs_of(chosen), targets[chosen][:, counted].reshape(-1, targets.shape[-1]))
 
     # The standardisation, and the cells' fixed places, are folded into the first layer.
-    own, context, of_places = np.split(network.coefs_[0], [CHANNELS, 2 * CHANNELS])
+    own, context, around, of_places = np.split(
+        network.coefs_[0], [CHANNELS, 2 * CHANNELS, -places.shape[1]]
+    )
     own, context = own / spread[:, None], context / spread[:, None]
     bias = network.intercepts_[0] - centre @ (own + context)
+    bias -= neighbours(np.tile(centre @ sketch, (CELLS, 1)))[0] @ around
     return CellHead(
         own=own,
+        sketch=sketch,
+        around=around,
         places=(places @ of_places + bias).astype(np.float32),
         context=context,
         layers=[*network.coefs_[1:-1], network.coefs_[-1][:, :2] / _LOSS_WEIGHT],

@@ -15,7 +15,8 @@ from sklearn.linear_model import Ridge
 from threadpoolctl import threadpool_limits
 
 from alert_ros.core.types import Array
-from alert_ros.metrics.groups import Estimate, splits
+from alert_ros.metrics.curves import gain
+from alert_ros.metrics.groups import Estimate, jackknife, splits
 from alert_ros.metrics.operating_point import gain_estimate, mix_weights
 from alert_ros.model.adaptation import (
     Adaptation,
@@ -37,6 +38,8 @@ from alert_ros.training.samples import Sample
 from alert_ros.training.sensitivity import fit_sensitivity
 
 _FOLDS = 3
+_DAMAGE_RIVAL, _FIRST_CELL_RIVAL = 1, 2  # places in `Opinions.rivals`
+_CLEAR_ADVANTAGE = 0.005  # in gain
 _DAMAGED_SHARE = 0.4  # in weighing the parts, and in calibrating
 #: Fits the head for the whole frame to some samples, given their vectors and groups.
 FrameFitter = Callable[[Sequence[Sample], Array, Array], KernelHead]
@@ -70,6 +73,7 @@ class Fitter:
 
     def __post_init__(self) -> None:
         samples = self.samples
+        self._partner = np.array([-1 if s.partner is None else s.partner for s in samples])
         self._quality = np.array([sample.quality for sample in samples])
         self._damaged = np.array([sample.damaged for sample in samples])
         self._recorded = np.array([sample.recorded for sample in samples])
@@ -82,7 +86,7 @@ class Fitter:
     def fit(self, jobs: int = -1) -> Fit:
         parts, novelty, opinions, distances = self._cross_validate(jobs)
         # Other views of a frame help the fit, but only the recorded ones tell what the robot sees.
-        real = self._damaged | self._recorded
+        real = (self._damaged | self._recorded) & (self._partner < 0)
         losses = np.array([frame.loss for frame in self._frames])
         novelty = with_usual_distances(novelty, distances[real], losses[real], self._sound[real])
         novelties = distances / np.interp(losses, novelty.losses, novelty.usual_distances)
@@ -99,16 +103,19 @@ class Fitter:
         adaptation = Adaptation(
             self._usual_cells, parts, mix, calibration, novelty, self.dead_level
         )
-        if (gain := gain_estimate(outcomes_of(adaptation))).low <= 0:
+        if (estimate := gain_estimate(outcomes_of(adaptation))).low <= 0:
             adaptation = replace(
-                adaptation, mix=np.eye(len(mix))[1], calibration=_by_damage_alone()
+                adaptation, mix=np.eye(len(mix))[_DAMAGE_RIVAL], calibration=_by_damage_alone()
             )
-        return Fit(adaptation, outcomes_of(adaptation), gain)
+        return Fit(adaptation, outcomes_of(adaptation), estimate)
 
     def _cross_validate(self, jobs: int) -> tuple[Parts, Novelty, list[Opinions], Array]:
         """The parts fitted on all samples, and what each sample gets from those without it."""
         everything = np.ones(len(self.samples), bool)
-        folds = [(everything, ~everything), *splits(self.group, _FOLDS)]
+        folds = [(everything, ~everything)] + [
+            (fit & ~np.isin(self._partner, self.group[held]), held)
+            for fit, held in splits(self.group, _FOLDS)
+        ]
         held_out: dict[int, tuple[Opinions, float]] = {}
         fitted = []
         # One BLAS thread gives the same sums on any number of cores; two fits bound the memory.
@@ -142,13 +149,38 @@ class Fitter:
         return parts, fit_novelty(bands, self._recorded[rows], self.seed)
 
     def _weigh(self, rivals: Array) -> Array:
-        """Weights of 0 or more, by how well each part predicted the held-out samples."""
-        target = [log_quality(1 - quality) for quality in self._quality]
-        spread = rivals.std(axis=0) + 1e-6
-        # The penalty shares the weight among parts that are alike.
-        ridge = Ridge(alpha=0.02 * len(rivals), positive=True, tol=1e-8)
-        ridge.fit(rivals / spread, target, mix_weights(self._damaged, _DAMAGED_SHARE))
-        return ridge.coef_ / spread
+        """Weights of 0 or more, by how well each part predicted the held-out samples.
+
+        The head for the whole frame can learn a drive by heart, which flatters it in folds that
+        share drives. So the cell head decides alone unless the blend is surely better.
+        """
+        rows = self._partner < 0  # half of a spliced view was not held out
+        rivals, quality = rivals[rows], self._quality[rows]
+        weight = mix_weights(self._damaged[rows], _DAMAGED_SHARE)
+        target = [log_quality(1 - each) for each in quality]
+
+        def weights_of(used: Array) -> Array:
+            scale = used / (rivals.std(axis=0) + 1e-6)
+            # The penalty shares the weight among parts that are alike.
+            ridge = Ridge(alpha=0.02 * len(rivals), positive=True, tol=1e-8)
+            return ridge.fit(rivals * scale, target, weight).coef_ * scale
+
+        of_cells = np.arange(rivals.shape[1]) >= _FIRST_CELL_RIVAL
+        blend = weights_of(np.ones(len(of_cells)))
+        if not of_cells.any():
+            return blend
+        cells_alone = weights_of(of_cells)
+
+        def advantage(part: Array) -> float:
+            both = [
+                gain(rivals[part] @ mix, quality[part], weight[part])
+                for mix in (blend, cells_alone)
+            ]
+            return both[0] - both[1]
+
+        return (
+            blend if jackknife(advantage, self.group[rows]).low > _CLEAR_ADVANTAGE else cells_alone
+        )
 
 
 def _by_damage_alone() -> Calibration:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,7 +13,6 @@ from numpy.random import Generator
 
 from alert_ros.core.errors import FrameError
 from alert_ros.core.types import Array
-from alert_ros.faults.drawing import is_grey
 from alert_ros.faults.simulation import random_damage
 from alert_ros.images.picture import Pixels, checksum
 from alert_ros.model.features import Features, FeatureSet
@@ -24,10 +24,12 @@ from alert_ros.segmenters.ruined import DEAD_LEVEL, intactness
 from alert_ros.sources.masks import true_mask
 from alert_ros.sources.source import Frame
 from alert_ros.training.recipe import Recipe
+from alert_ros.training.views import PairedFrame, View, other_view, splice
 
 #: Of the views, this share also gets a copy with faults.
 FAULTED_SHARE = 0.75
 POINTS_ACROSS_CELL = 4
+_SPLICED_SHARE = 0.3
 
 
 class Sample(NamedTuple):
@@ -45,6 +47,8 @@ class Sample(NamedTuple):
     original: Sample | None = None
     #: Whether its mask is all background.
     empty: bool = False
+    #: For a view that is spliced with another frame, the number of that frame; later, of its group.
+    partner: int | None = None
 
     def at_most(self, quality: float) -> Sample:
         """For a sample whose measured quality does not show its damage."""
@@ -65,7 +69,7 @@ class FrameSamples(NamedTuple):
 
 @dataclass(frozen=True)
 class Sampler:
-    """Its results depend only on the frame and the seed, not on the worker that runs it."""
+    """Its results depend only on the frames and the seed, not on the worker that runs it."""
 
     segmenter: Segmenter
     features: FeatureSet
@@ -80,20 +84,26 @@ class Sampler:
         if (intact := intactness(features.cells, recipe.metric.region)) < DEAD_LEVEL:
             losses = np.full((CELLS, 2), 1 - intact, np.float32)
             return FrameSamples([Sample(features, intact, losses, damaged=True)], mark)
-        bgr = frame.picture.bgr(recipe.bit_depth)
-        truth = true_mask(frame, bgr) if recipe.use_truth else None
+        bgr, truth = self._read(frame)
+        partners = frame.partners if isinstance(frame, PairedFrame) else ()
         segment = CachedSegmenter(self.segmenter, bgr, recipe.cache)
         rng = np.random.default_rng([recipe.seed, mark])
         views = int(self.views + rng.random())
         samples = list(self._of_view(bgr, truth, segment, rng, features))
         for view in range(1, views):
             rng = np.random.default_rng([recipe.seed, mark, view])
-            try:
-                samples += self._of_view(*other_view(bgr, truth, rng), segment, rng)
-            except FrameError:  # the crop has lost the classes that count
-                continue
+            with suppress(FrameError):  # the partner is bad, or the crop has lost the classes
+                seen, partner = other_view(bgr, truth, rng), None
+                if partners and rng.random() < _SPLICED_SHARE:
+                    partner, other = partners[rng.integers(len(partners))]
+                    seen = splice(seen, other_view(*self._read(other), rng), rng)
+                samples += self._of_view(*seen, segment, rng, partner=partner)
         blank = truth is not None and is_blank(truth, recipe.metric.ignore)
         return FrameSamples(samples, mark, segment.recorded.entropy is not None, blank)
+
+    def _read(self, frame: Frame) -> View:
+        bgr = frame.picture.bgr(self.recipe.bit_depth)
+        return bgr, true_mask(frame, bgr) if self.recipe.use_truth else None
 
     def _describe(self, thumbnail: Array) -> Features:
         return self.features.describe(thumbnail, self.recipe.metric.region)
@@ -105,6 +115,7 @@ class Sampler:
         segment: CachedSegmenter,
         rng: Generator,
         as_recorded: Features | None = None,
+        partner: int | None = None,
     ) -> Iterator[Sample]:
         metric, recorded = self.recipe.metric, as_recorded is not None
         clean = segment.recorded if recorded else segment(bgr)
@@ -118,7 +129,7 @@ class Sampler:
             return _sample(features, found, metric.against_truth(found, truth))
 
         features = as_recorded or self._describe(Pixels(bgr).thumbnail())
-        yield (original := sample(features, clean)._replace(recorded=recorded))
+        yield (original := sample(features, clean)._replace(recorded=recorded, partner=partner))
         if recorded or rng.random() < FAULTED_SHARE:
             image = random_damage(bgr, rng)[0]
             copy = sample(self._describe(Pixels(image).thumbnail()), segment(image))
@@ -127,27 +138,7 @@ class Sampler:
                     intactness(s.features.cells, metric.region) for s in (original, copy)
                 )
                 copy = copy.at_most(original.quality * after / max(before, DEAD_LEVEL))
-            yield copy._replace(damaged=True, recorded=False, original=original)
-
-
-def other_view(bgr: Array, truth: Array | None, rng: Generator) -> tuple[Array, Array | None]:
-    """The scene as the camera might also have seen it: closer, mirrored, or in other light."""
-    height, width = bgr.shape[:2]
-    zoom, mirrored = min(rng.uniform(0.65, 1.05), 1), rng.random() < 0.5
-    top, left = (int(rng.uniform(0, 1 - zoom) * side) for side in (height, width))
-
-    def move(image: Array, interpolation: int) -> Array:
-        crop = image[top : top + round(zoom * height), left : left + round(zoom * width)]
-        closer = cv2.resize(crop, (width, height), interpolation=interpolation)
-        return cv2.flip(closer, 1) if mirrored else closer
-
-    view = move(bgr, cv2.INTER_CUBIC)
-    if rng.random() < 0.6:
-        gamma, gain = np.exp(rng.normal(0, 0.12, 2))
-        gains = gain * np.exp(rng.normal(0, 0.04, 3) * (not is_grey(bgr)))
-        levels = np.outer((np.arange(256) / 255) ** gamma, 255 * gains)
-        view = cv2.LUT(view, levels.round().clip(0, 255).astype(np.uint8)[None])
-    return view, None if truth is None else move(truth, cv2.INTER_NEAREST)
+            yield copy._replace(damaged=True, recorded=False, original=original, partner=partner)
 
 
 def _sample(features: Features, found: Segmentation, assessment: Assessment) -> Sample:

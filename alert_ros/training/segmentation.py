@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import cast
 
 import numpy as np
 
@@ -26,6 +27,7 @@ from alert_ros.training.planning import Plan, even_sample, make_plan, masks_are_
 from alert_ros.training.recipe import Recipe, check_enough
 from alert_ros.training.samples import FrameSamples, Sample, Sampler
 from alert_ros.training.threshold import finished_model, segmenter_threshold
+from alert_ros.training.views import PairedFrame, with_partners
 
 # What the frame's head predicts far from all that it saw, in standard deviations from the mean.
 _PRIOR = -1.0
@@ -52,9 +54,13 @@ def collect(
 ) -> Collection:
     """Run the segmenter on an even sample of the frames, and on their variants."""
     sampler = Attempt(Sampler(segmenter, feature_set(recipe.features), recipe, plan.views))
-    results = workers.map(sampler, even_sample(sources, recipe, plan.frames))
+    results = workers.map(
+        sampler, with_partners(even_sample(sources, recipe, plan.frames), recipe.seed)
+    )
     usable = Skips().usable(progress(results, plan.frames, "segmenting"))
-    labels, frames = zip(*((frame.group, samples) for frame, samples in usable))
+    numbers, labels, frames = zip(
+        *((cast(PairedFrame, f).number, f.group, found) for f, found in usable)
+    )
 
     intact = np.array(
         [intactness(f.samples[0].features.cells, recipe.metric.region) for f in frames]
@@ -75,7 +81,22 @@ def collect(
     groups = np.zeros(len(kept), int)
     groups[~ruined] = number_groups(np.array(labels)[~ruined])
     groups[ruined] = groups[~ruined][np.maximum(np.cumsum(~ruined)[ruined] - 1, 0)]
-    return Collection(kept, groups, usually_intact)
+    group_of = {
+        number: int(group) for number, group, bad in zip(numbers, groups, ruined) if not bad
+    }
+    return Collection(
+        [_with_partner_groups(frame, group_of) for frame in kept], groups, usually_intact
+    )
+
+
+def _with_partner_groups(frame: FrameSamples, group_of: dict[int, int]) -> FrameSamples:
+    """Views that were spliced with a ruined frame are left out."""
+    samples = [
+        sample if sample.partner is None else sample._replace(partner=group_of[sample.partner])
+        for sample in frame.samples
+        if sample.partner is None or sample.partner in group_of
+    ]
+    return frame._replace(samples=samples)
 
 
 def _fit_frame_head(

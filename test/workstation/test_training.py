@@ -328,3 +328,21 @@ def test_each_fault_grows_with_severity_and_keeps_mono_mono(kind):
     assert 0 < mild < severe or kind in ("dead_frame", "wrong_layout")  # those always ruin it
     assert is_grey(damage(scene()[..., [0, 0, 0]], 0.5))
     assert damage(scene()[:2, :3], 1).shape == (2, 3, 3)
+
+
+@pytest.mark.parametrize(("noise_of_cells", "blended"), [(0.2, False), (1.5, True)])
+def test_the_other_parts_count_only_where_they_surely_help(noise_of_cells, blended):
+    from alert_ros.model.features import Features
+    from alert_ros.training.fitting import Fitter
+    from alert_ros.training.samples import Sample
+
+    rng, features = np.random.RandomState(0), Features(np.zeros((48, 93), "f4"))
+    quality = rng.uniform(0.3, 0.95, 600)
+    rivals = -np.log(1.02 - quality)[:, None] + rng.normal(size=(600, 4)) * [
+        0.6,
+        2,
+        noise_of_cells,
+        noise_of_cells,
+    ]
+    fitter = Fitter([Sample(features, each) for each in quality], np.arange(600) // 30, None)
+    assert (fitter._weigh(rivals)[0] > 0) == blended
