@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -17,6 +18,7 @@ from alert_ros.core.types import Array
 from alert_ros.metrics.groups import splits
 
 UNSURE = (0.25, 0.75)
+_COMPONENTS = 64
 _MOST_ROWS = 4000  # an SVM's time grows with the square of its rows
 _IGNORED_SHARES = np.linspace(0, 0.4, 9)
 
@@ -124,14 +126,16 @@ class AttributeAlerts(BaseEstimator):
     def _alerts(self, probabilities: Array, loss: Array) -> list[Pipeline | float]:
         """An SVM for each attribute; or a constant for a predictor that never or always failed."""
         rows = np.random.default_rng(self.random_state).permutation(len(loss))[:_MOST_ROWS]
-        return [
-            make_pipeline(StandardScaler(), SVC(gamma=0.5 / loss.shape[1])).fit(
-                probabilities[rows], wrong
-            )
-            if wrong.any() and not wrong.all()
-            else 2.0 * wrong[0] - 1
-            for wrong in loss[rows].T
-        ]
+        inputs, attributes = probabilities[rows], loss.shape[1]
+
+        def alert(wrong: Array) -> Pipeline | float:
+            if wrong.all() or not wrong.any():
+                return 2.0 * float(wrong[0]) - 1
+            main_components = PCA(min(_COMPONENTS, *inputs.shape), svd_solver="full")
+            steps = StandardScaler(), main_components, SVC(gamma=0.5 / attributes)
+            return make_pipeline(*steps).fit(inputs, wrong)
+
+        return [alert(wrong) for wrong in loss[rows].T]
 
 
 def _risks(alerts: list[Pipeline | float], probabilities: Array) -> Array:

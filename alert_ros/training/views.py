@@ -61,7 +61,7 @@ def other_view(bgr: Array, truth: Array | None, rng: Generator) -> View:
 
 
 def splice(view: View, other: View, rng: Generator) -> View:
-    """One side of each. Then a head cannot tell a cell's difficulty from the drive that it is in."""
+    """One side of each, so that a head must judge each cell, and not just know the drive."""
     size = view[0].shape[1::-1]
     column = int(size[0] * rng.uniform(0.25, 0.75))
     side = np.s_[:, column:] if rng.random() < 0.5 else np.s_[:, :column]

@@ -93,23 +93,30 @@ def test_a_gate_trained_on_camvid_ranks_and_holds_across_sizes(data, tmp_path):
         assert np.ptp(scores) < 0.03
 
 
-def test_causes_and_search_on_unseen_kinds_of_damage(data):
+def test_causes_and_search_on_corrupted_frames(data):
     folder = data / "idd/test/faulted"
     faults = {
         image: row["fault"].split("-") for image, row in truth(data / "idd", "faulted").items()
     }
     dropped = [row for row in run("score", folder).rows if row["action"] == "drop"]
-    for cause, word in (("noisy", "noise"), ("blurred", "blur"), ("foggy", "fog")):
+    for cause, word in (("noisy", "noise"), ("blurred", "blur")):
         named = [
             r["cause"]
             for r in dropped
             if word in faults[r["frame"]][0] and int(faults[r["frame"]][1]) >= 3
         ]
-        assert len(named) >= (5 if cause == "foggy" else 20)
-        assert named.count(cause) >= 0.8 * len(named), (cause, named)
-        if cause != "foggy":  # low contrast looks like fog too
-            hits = run("search", folder, cause, "--top", 20).rows
-            assert sum(word in faults[hit["frame"]][0] for hit in hits) >= 16
+        assert len(named) > 20 and named.count(cause) >= 0.8 * len(named), (cause, named)
+        hits = run("search", folder, cause, "--top", 20).rows
+        assert sum(word in faults[hit["frame"]][0] for hit in hits) >= 16
+
+
+@pytest.mark.parametrize(
+    ("kind", "cause"), [("haze", "foggy"), ("dark", "dark"), ("overexposed", "overexposed")]
+)
+def test_real_faults_are_named(data, kind, cause):
+    rows = run("score", data / "field/ruined" / kind).rows
+    named = [row["cause"] for row in rows if row["action"] == "drop"]
+    assert len(named) >= 10 and named.count(cause) >= 0.8 * len(named)
 
 
 @pytest.mark.parametrize(
