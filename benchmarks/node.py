@@ -147,6 +147,8 @@ def measure(role: str, index: int) -> Measured:
     with helper_node("sink") as (node, executor), started(role, index) as middle:
         node.create_subscription(case.kind, f"gated/image_raw{case.suffix}", receive, 5, raw=True)
         node.create_subscription(DiagnosticArray, "gate/decision", lambda _: None, 10, raw=True)
+        while not node.count_publishers(f"gated/image_raw{case.suffix}"):  # discovery can take 3 s
+            executor.spin_once(0.1)
         with started("camera", index, case.profile) as source:
             while source.poll() is None:
                 executor.spin_once(0.1)

@@ -22,8 +22,9 @@ from alert_ros.ros.subscription import RawSubscription, Received
 from alert_ros.ros.transport import profile_environment
 from alert_ros.segmenters.base import Segmentation, Segmenter
 
-# Nobody can be shown to be absent before discovery has had its time.
-_DISCOVERY_SECONDS = 3.0
+# Nobody can be shown to be absent before discovery has had its time. Fast DDS announces itself
+# every 3 s, and the first announcement can be missed.
+_DISCOVERY_SECONDS = 4.5
 _ATTEMPTS = 3
 
 

@@ -47,7 +47,7 @@ def test_real_frames_through_three_processes(rig, data, monkeypatch):
     rig.process("segmenter", "image_raw:=gated/image_raw", segmenter=data / "camvid/segmenter.onnx")
     decisions, masks = rig.listen(DiagnosticArray, "gate/decision"), rig.listen(Image, "mask")
     gated = rig.listen(Image, "gated/image_raw")
-    rig.idle(1)  # the other ends of these links cannot be asked whether they have matched
+    rig.idle(3.5)  # the other ends of these links cannot be asked whether they have matched
     rig.process("camera", source=folder, rate=8, loop="false")
     passed = [row["passed"] == "1" for row in offline]
     rig.until(
