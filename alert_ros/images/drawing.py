@@ -7,7 +7,7 @@ import numpy as np
 
 from alert_ros.core.types import Array
 
-_RED = np.array([[[40, 30, 255]]], np.uint8)
+_RED = np.full((2, 2, 3), (40, 30, 255), np.uint8)  # OpenCV 4.5.4 cannot take one colour pixel
 
 
 def with_map(thumbnail: Array, reliability: Array) -> Array:

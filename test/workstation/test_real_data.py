@@ -86,6 +86,7 @@ def test_a_gate_trained_on_camvid_ranks_and_holds_across_sizes(data, tmp_path):
         assert gain(scores, [float(known[row["frame"]]["pixel_accuracy"]) for row in rows]) > least
         assert len(set(scores)) == len(scores)
     model = load_model(output)
+    assert model.meaning == "pixel accuracy"
     for path in sorted((folder / "test/images").rglob("*.jpg"))[::8]:
         image = cv2.imread(str(path))
         scores = [model.score(cv2.resize(image, size)) for size in ((640, 480), (1920, 1080))]

@@ -34,7 +34,7 @@ def train(folder, *options):
 
 def test_a_trained_gate_predicts_accuracy(trained):
     model = load_model(trained)
-    assert model.meaning == "pixel accuracy"
+    assert model.meaning == "balanced pixel accuracy"  # these masks are mostly one class
     assert model.score(UNSEEN) > max(model.threshold, model.score(dimmed(UNSEEN, 0.1)) + 0.3)
     scenes = [scene(seed, (96, 72)) for seed in range(500, 520)]
     predicted = np.mean([model.score(dimmed(each, 0.9)) for each in scenes])
