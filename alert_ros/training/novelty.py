@@ -15,6 +15,8 @@ _COMPONENTS = 48
 _LANDMARKS = 1000
 _LOSS_BINS = (0.0, 0.15, 0.35, 0.6, 1.01)
 _USUAL_SHARE = 0.95
+# This much damage excuses no distance, or a new scene with a little blur would seem familiar.
+_SLIGHT_LOSS = 0.15
 
 
 def fit_novelty(bands: Array, recorded: Array, seed: int) -> Novelty:
@@ -39,10 +41,11 @@ def with_usual_distances(
 ) -> Novelty:
     """`distances` are those of held-out frames; `sound` marks the recorded, undamaged ones."""
     least = max(float(np.quantile(distances[sound], _USUAL_SHARE)), 1e-3)
-    knots = [(float(np.median(losses[sound])), least)]
+    slight = float(np.median(losses[sound])) + _SLIGHT_LOSS
+    knots = [(slight, least)]
     for low, high in pairwise(_LOSS_BINS):
-        rows = ~sound & (losses >= max(low, knots[0][0] + 0.1)) & (losses < high)
-        if rows.sum() >= 10:
+        rows = ~sound & (losses >= max(low, slight - 0.05)) & (losses < high)
+        if rows.sum() >= 10 and np.median(losses[rows]) > slight + _SLIGHT_LOSS:
             usual = float(np.quantile(distances[rows], _USUAL_SHARE))
             knots.append((float(np.median(losses[rows])), max(usual, least)))
     at_losses, usual_distances = np.transpose(knots)

@@ -94,3 +94,13 @@ def test_mask_age():
     gap = mask_age([(kept, kept, times[-1])], rate=20, deadline=0.3)
     assert (gap["longest_age"], gap["missed_deadlines"]) == (pytest.approx(1.15), 1)
     assert mask_age([(times, times, times[-1])], rate=2, deadline=9)["segmenter_calls"] == 21
+
+
+def test_slight_damage_does_not_make_a_new_scene_familiar():
+    from alert_ros.model.heads import Novelty
+    from alert_ros.training.novelty import with_usual_distances
+
+    losses = np.r_[np.zeros(50), np.linspace(0, 1, 200)]
+    sound, blank = np.arange(250) < 50, Novelty(np.zeros(1), np.eye(1), np.zeros((1, 1)), 0, 1)
+    novelty = with_usual_distances(blank, np.where(sound, 1.0, 3.0), losses, sound)
+    assert [novelty(np.array([3.0]), loss) for loss in (0, 0.14, 0.8)] == [3, 3, 1]
