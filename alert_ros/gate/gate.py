@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, Generic, NamedTuple
 
 from alert_ros.gate.companions import Companions, Slot
-from alert_ros.gate.decision import Decision, Item, Status
+from alert_ros.gate.decision import OK, Decision, Item, Status
 from alert_ros.gate.health import Finding, Health
 from alert_ros.gate.load import LoadMonitor
 from alert_ros.gate.policy import Policy
@@ -125,7 +125,7 @@ class Gate(Generic[Item]):
         findings = self.findings(now, silence, others)
         values = self._health.values(now) | {"threshold": f"{self.threshold:.4f}"}
         message = " | ".join(finding.message for finding in findings)
-        return Status(findings[0].level if findings else 0, message or "ok", values)
+        return Status(findings[0].level if findings else OK, message or "ok", values)
 
     def _record(self, decisions: list[Decision[Item]]) -> list[Decision[Item]]:
         for decision in decisions:

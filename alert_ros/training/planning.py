@@ -21,11 +21,11 @@ from alert_ros.sources.source import Frame, Source
 from alert_ros.training.recipe import FEWEST_FRAMES, Recipe
 from alert_ros.training.samples import FAULTED_SHARE, Sampler
 
-#: Runs of the segmenter. More gain little.
+#: Runs of the segmenter. With a small one, these take a few minutes on two cores.
 MOST_RUNS = 8500
 MOST_VIEWS = 32
 _SAMPLING_SHARE = 0.9  # of the time allowed
-_FITTING_RUNS = 0.004  # seconds of fitting for each run, about
+_FITTING_SECONDS_PER_RUN = 0.004
 # Below this share of background, plain pixel accuracy already falls far enough for an empty mask.
 _MOSTLY = 0.7
 
@@ -94,7 +94,7 @@ def make_plan(
     frames = min(frames, recipe.max_frames, available_frames(sources, recipe))
     views = float(np.clip(1 + (runs / frames - as_recorded) / other_view, 1, MOST_VIEWS))
     runs = frames * (as_recorded + (views - 1) * other_view)
-    return Plan(frames, views, seconds, runs * (seconds / workers + _FITTING_RUNS) / 60)
+    return Plan(frames, views, seconds, runs * (seconds / workers + _FITTING_SECONDS_PER_RUN) / 60)
 
 
 def masks_are_mostly_background(sources: Sequence[Source], recipe: Recipe) -> bool:
