@@ -2,7 +2,8 @@
 <!--
   Fast DDS's default shared-memory segment is 512 kB, less than one 640x480 frame, so frames are lost.
   Every process that publishes images needs this profile, the camera driver included:
-    export FASTRTPS_DEFAULT_PROFILES_FILE=/path/to/fastdds_large_images.xml
+    export FASTRTPS_DEFAULT_PROFILES_FILE=/path/to/fastdds_large_images.xml  (Humble, Jazzy)
+    export FASTDDS_DEFAULT_PROFILES_FILE=/path/to/fastdds_large_images.xml   (Kilted)
   16 MB carries 1080p at 30 Hz, and three such processes fit Docker's 64 MB /dev/shm.
 -->
 <dds xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">

@@ -10,6 +10,7 @@
     monitor_only: false   # score every frame and pass every frame
     bit_depth: 16         # bits that the camera uses in 16-bit images, such as 12
     region: [0.0, 0.0, 1.0, 1.0]  # the part of the frame that counts: left, top, right, bottom
+    # use_sim_time: true  # follow /clock; and a still picture is not frozen
 
     # These are read at the start.
     image_transport: raw  # or compressed

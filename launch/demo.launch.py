@@ -9,7 +9,6 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from alert_ros.core.files import resource
-from alert_ros.ros.transport import profile_environment
 from launch import LaunchDescription
 
 
@@ -20,7 +19,6 @@ def node(executable: str, parameter: str, topic: str) -> Node:
         namespace=LaunchConfiguration("namespace"),
         parameters=[{parameter: ParameterValue(LaunchConfiguration(parameter), value_type=str)}],
         remappings=[("image_raw", LaunchConfiguration(topic))],
-        additional_env=profile_environment(),
         output="screen",
     )
 

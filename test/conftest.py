@@ -1,10 +1,15 @@
 import os
 import signal
+import sys
 from importlib.util import find_spec
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from hypothesis import settings
+
+# Here, since Ubuntu 22.04's pytest has no `pythonpath` setting.
+sys.path[:0] = [str(Path(__file__).parents[1] / folder) for folder in ("test", "benchmarks")]
 
 # Before rclpy loads: all ROS traffic stays on this machine, in a domain of its own.
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
@@ -42,6 +47,13 @@ def model():
     from alert_ros import load_model
 
     return load_model()
+
+
+@pytest.fixture(autouse=True)
+def environment():
+    """Commands that run in this process set variables for the middleware."""
+    with mock.patch.dict(os.environ):
+        yield
 
 
 @pytest.fixture

@@ -51,12 +51,17 @@ def covered(image, top=0.0, bottom=1.0, level=25):
 load_model_once = cache(load_model)
 
 
-def offer(gate, score, stamp, now, item=None, cause="dark", familiar=True, picture=None):
+def offer(gate, score, stamp, now, item=None, cause="dark", familiar=True):
     """Hand a gate a frame with that score; None is a frame that cannot be decoded."""
     scored = ScoredFrame(Prediction(score, cause, familiar, np.ones((6, 8))))
     if score is None:
         scored = ScoredFrame(None, FrameError("corrupt", "the JPEG is cut off"))
-    return gate.offer(item, picture or Pixels(BLACK), stamp, now, scored)
+    return gate.offer(item, Pixels(BLACK), stamp, now, scored)
+
+
+def panning(index, size=(320, 240)):
+    """A frame of a camera that turns."""
+    return np.roll(scene(0, size), 7 * index, axis=1)
 
 
 def dimmed(image, gain):

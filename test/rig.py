@@ -1,11 +1,16 @@
 """A camera and listeners around a real gate node, over real DDS."""
 
 import itertools
+import os
+import shutil
+import socket
 import subprocess
+import sys
 import time
 from array import array
 from collections import defaultdict
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager, suppress
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -15,6 +20,7 @@ pytest.importorskip("rclpy", reason="needs ROS 2, or the ros-wheels extra")
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.utilities import get_rmw_implementation_identifier
 from sensor_msgs.msg import Image
 
 from alert_ros.images.messages import Header
@@ -71,9 +77,10 @@ class Rig(ExitStack):
         self.callback(node.destroy_node)
         return node
 
-    def process(self, verb, *remaps, **parameters):
+    def process(self, verb, *remaps, env=None, **parameters):
         command = [*COMMAND, verb, *self.ros_arguments(*remaps, **parameters)]
-        process = self.enter_context(subprocess.Popen(command, stderr=subprocess.PIPE, text=True))
+        process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=env)
+        self.enter_context(process)
         self.callback(process.terminate)
         return process
 
@@ -136,9 +143,28 @@ class Rig(ExitStack):
 
         def found():
             meanwhile()
-            ours = [
-                r.status[0] for r in reports if r.status[0].name.startswith(self.namespace + "/")
-            ]
+            ours = [r.status[0] for r in reports if f" {self.namespace} " in r.status[0].name]
             return next((status for status in ours if words in status.message), None)
 
         return self.until(found)
+
+
+@contextmanager
+def discovery_server():
+    """One on this machine. Nodes that start meanwhile use it, and ours see the whole graph."""
+    program = shutil.which("fast-discovery-server", path=f"{sys.prefix}/bin:{os.environ['PATH']}")
+    if not program or "fastrtps" not in get_rmw_implementation_identifier():
+        pytest.skip("needs Fast DDS and its fast-discovery-server")
+    with socket.socket(type=socket.SOCK_DGRAM) as spare:
+        spare.bind(("127.0.0.1", 0))
+        port = spare.getsockname()[1]
+    variables = {"ROS_DISCOVERY_SERVER": f"127.0.0.1:{port}", "ROS_SUPER_CLIENT": "TRUE"}
+    command = [program, "-i", "0", "-l", "127.0.0.1", "-p", str(port)]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as server:
+        with suppress(subprocess.TimeoutExpired):
+            pytest.skip(f"{program} does not run here: status {server.wait(0.3)}")
+        try:
+            with mock.patch.dict(os.environ, variables):
+                yield variables
+        finally:
+            server.terminate()

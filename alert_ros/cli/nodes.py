@@ -17,12 +17,20 @@ NODES = {
 def configure(verbs: Any) -> None:
     for name, (what, _, _) in NODES.items():
         text = f"{what}; takes --ros-args."
-        verbs.add_parser(name, help=text, description=text).set_defaults(run=run, node=name)
+        parser = verbs.add_parser(name, help=text, description=text)
+        parser.add_argument(
+            "--set",
+            action="append",
+            default=[],
+            metavar="NAME:=VALUE",
+            help="a parameter that wins over every section of a parameter file",
+        )
+        parser.set_defaults(run=run, verb=name)
 
 
 def run(options: Namespace) -> None:
-    _, module, node = NODES[options.node]
+    _, module, node = NODES[options.verb]
     make_node = getattr(import_module(f"alert_ros.{module}"), node)
     from alert_ros.ros.running import run_node
 
-    run_node(make_node, options.ros_arguments)
+    run_node(make_node, options.ros_arguments, options.set)

@@ -16,7 +16,16 @@ if TYPE_CHECKING:
     from alert_ros.sources.source import Source
     from alert_ros.sources.workers import Workers
 
-POLICY = ("model", "threshold", "max_gap", "max_rate", "monitor_only", "bit_depth", "region")
+POLICY = (
+    "model",
+    "threshold",
+    "max_gap",
+    "max_rate",
+    "monitor_only",
+    "bit_depth",
+    "region",
+    "use_sim_time",
+)
 
 
 def number(low: float, high: float = math.inf, kind: type = float) -> Callable[[str], Any]:
@@ -53,6 +62,9 @@ def add_settings(parser: ArgumentParser, names: tuple[str, ...] = POLICY) -> Non
     group = parser.add_argument_group("the node's parameters")
     if "max_gap" in names:
         group.add_argument("--params-file", type=Path, metavar="YAML", help="the node's own file")
+        group.add_argument(
+            "--node", default="/gate", metavar="NAME", help="whose sections of it; default: /gate"
+        )
     for name in names:
         default, text = SETTINGS[name].default, SETTINGS[name].metadata["description"]
         kinds: dict[type, dict[str, Any]] = {bool: {"action": "store_true"}, tuple: {"nargs": "+"}}
@@ -87,7 +99,7 @@ def settings_of(options: Namespace) -> Settings:
     if getattr(options, "params_file", None):
         from alert_ros.offline.parameter_file import read_parameter_file
 
-        settings = read_parameter_file(options.params_file)
+        settings = read_parameter_file(options.params_file, options.node)
     return settings.changed(
         {name: value for name, value in vars(options).items() if value is not None}
     )

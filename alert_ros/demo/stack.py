@@ -19,7 +19,7 @@ from alert_ros.core.types import SECOND, Array
 from alert_ros.images.messages import IMAGE, Header, read_image
 from alert_ros.ros.messages import image_message
 from alert_ros.ros.running import helper_node
-from alert_ros.ros.transport import profile_environment
+from alert_ros.ros.transport import prepare_transport
 
 RATE = 15
 _PATIENCE = 15  # seconds
@@ -116,4 +116,4 @@ def _isolate() -> None:
         os.environ.pop(peers, None)
     if os.environ.get("ROS_DISTRO") == "humble":  # which does not know the discovery range
         os.environ["ROS_LOCALHOST_ONLY"] = "1"
-    os.environ.update(profile_environment())
+    prepare_transport()

@@ -29,10 +29,12 @@ class Decision(Generic[Item]):
     item: Item
     scored: ScoredFrame
     threshold: float
-    #: These are in nanoseconds: the frame's time on the timeline, and how long it was held.
+    #: In nanoseconds: when the frame came, its time on the timeline, and how long it was held.
+    arrival: int = 0
     time: int = 0
     delay: int = 0
     action: str = ""
+    frozen: bool = False
 
     @property
     def score(self) -> float | None:
@@ -52,9 +54,12 @@ class Decision(Generic[Item]):
 
     @property
     def cause(self) -> str:
-        """What is wrong with an unreliable or unscored frame; otherwise empty."""
-        prediction, error, _ = self.scored
-        return error.kind if error else prediction.cause if prediction and self.unreliable else ""
+        """What is wrong with an unscored, unreliable or frozen frame; otherwise empty."""
+        if error := self.scored.error:
+            return error.kind
+        if self.scored.prediction and self.unreliable:
+            return self.scored.prediction.cause
+        return "frozen" * self.frozen
 
     def status(self) -> Status:
         """As the node publishes it, `filter` records it and `score` prints it."""
@@ -68,4 +73,4 @@ class Decision(Generic[Item]):
         }
         if error := self.scored.error:
             return Status(ERROR, str(error), values)
-        return Status(WARN if self.unreliable else OK, self.action, values)
+        return Status(WARN if self.cause else OK, self.action, values)

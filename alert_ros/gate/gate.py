@@ -5,22 +5,34 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any, Generic, NamedTuple
 
-from alert_ros.gate.companions import Companions, Slot
-from alert_ros.gate.decision import OK, Decision, Item, Status
-from alert_ros.gate.health import Finding, Health
-from alert_ros.gate.load import LoadMonitor
+from alert_ros.gate.companions import Calibrations, Companion, Companions, Slot, is_calibration
+from alert_ros.gate.decision import ERROR, OK, WARN, Decision, Item, Status
+from alert_ros.gate.frozen import FreezeWatch
+from alert_ros.gate.health import Health
+from alert_ros.gate.lens import LensWatch
+from alert_ros.gate.load import LoadMonitor, Waiting
 from alert_ros.gate.policy import Policy
 from alert_ros.gate.scoring import ScoredFrame, score_frame
 from alert_ros.gate.settings import MODEL_THRESHOLD, Settings
+from alert_ros.gate.state import Finding, State
 from alert_ros.images.picture import Picture
 from alert_ros.model.model import Model
 
+# Under this share of the model's own threshold, a frame shows nothing.
+_DEAD_SHARE = 0.25
 
-class Companion(NamedTuple):
-    topic: str
-    message: Any
-    #: Whether its frame passed.
-    passed: bool
+
+class Surroundings(NamedTuple):
+    """What only the caller can know, in words."""
+
+    #: What to say if no frames arrive.
+    silence: str = "the camera is silent"
+    #: What to do about frames that are lost on their way in.
+    transport_remedy: str = ""
+    #: Why passed frames do not reach a subscriber, if they do not.
+    blockage: str = ""
+    #: For each companion that cannot be forwarded, why not.
+    unforwarded: tuple[tuple[str, str], ...] = ()
 
 
 def threshold_of(settings: Settings, model: Model) -> float:
@@ -32,42 +44,50 @@ class Gate(Generic[Item]):
 
     It reads no clock: `now` is an arrival time in nanoseconds, and it never runs backwards. Each
     frame that is offered comes back in exactly one decision, at once or from a later call.
+    `companions` are topics that must be there; the camera's own `calibration` need not be.
     """
 
     def __init__(
-        self, model: Model, settings: Settings, now: int, companions: Iterable[str] = ()
+        self,
+        model: Model,
+        settings: Settings,
+        now: int,
+        companions: Iterable[str] = (),
+        calibration: str | None = None,
     ) -> None:
+        self.surroundings = Surroundings()
+        self._now, self._required = now, list(companions)
         self._policy: Policy[Item] = Policy(settings)
-        self._health = Health(self._policy, now)
-        self._load = LoadMonitor()
-        self._matchers: dict[str, Companions[Any]] = {
-            topic: Companions(settings.companion_tolerance) for topic in companions
+        self._state, self._health, self._load = State(), Health(now), LoadMonitor()
+        self._freeze, self._lens = FreezeWatch(), LensWatch()
+        self._matchers = {
+            topic: (Calibrations if is_calibration(topic) else Companions)(
+                topic, settings.companion_tolerance
+            )
+            for topic in filter(None, [calibration, *self._required])
         }
-        self._slots: dict[Decision[Item], list[Slot[Any]]] = {}
+        self._slots: dict[Decision[Item], list[Slot]] = {}
         self._matched: list[Companion] = []
         self.configure(model, settings)
 
     def configure(self, model: Model, settings: Settings) -> list[Decision[Item]]:
         """Change both, or raise AlertError and change nothing. A held frame is decided first."""
-        model.region_for(settings.region)
+        self._lens.region = model.region_for(settings.region)
         decisions = self.flush()
         self.model, self.threshold = model, threshold_of(settings, model)
         self.settings = self._policy.settings = settings
+        self._state.floor = _DEAD_SHARE * model.threshold
         return decisions
 
-    def admit(self, waiting: Sequence[tuple[int, int | None]], now: int, publishers: int) -> int:
-        """How many of the waiting frames to skip, so that the newest is not delayed for long.
-
-        Each is given by its stamp and its publisher's sequence number. Losses are counted.
-        """
-        period = self._policy.timeline.period
-        missed = sum(self._load.missed_before(number, stamp, period) for stamp, number in waiting)
-        if missed and publishers < 2:
-            # A full queue means that they arrived, and were overwritten while we were busy.
-            if len(waiting) == self.settings.input_depth > 1:
+    def admit(self, waiting: Sequence[Waiting], now: int, publishers: int) -> int:
+        """How many of the waiting frames to skip, so that the newest is not delayed for long."""
+        # A full queue means that they arrived, and were overwritten while we were busy.
+        is_full = len(waiting) >= self.settings.input_depth > 1
+        if (missed := self._load.missed(waiting, is_full)) and publishers < 2:
+            if is_full:
                 self._health.lost_to_overload(missed, now)
             else:
-                self._health.lost_in_transport(missed, now)
+                self._health.lost_in_transport(missed, now, self.surroundings.transport_remedy)
         if skipped := max(len(waiting) - self._load.affordable, 0):
             self._health.lost_to_overload(skipped, now)
         return skipped
@@ -80,15 +100,20 @@ class Gate(Generic[Item]):
         self, item: Item, picture: Picture, stamp: int, now: int, scored: ScoredFrame | None = None
     ) -> list[Decision[Item]]:
         """Take a frame. It is scored here, unless a worker has done that."""
+        self._now, timeline = now, self._policy.timeline
         scored = scored or score_frame(picture, self.model, self.settings)
-        frame = Decision(item, scored, self.threshold)
-        self._slots[frame] = [matcher.expect(stamp) for matcher in self._matchers.values()]
-        decisions = self._record(self._policy.offer(frame, stamp, now))
-        self._health.received(frame, picture, now)
-        return decisions
+        frame = Decision(item, scored, self.threshold, now)
+        decisions = self._policy.offer(frame, stamp)
+        may_repeat = self.settings.use_sim_time and timeline.stamp_is_fresh
+        frame.frozen = self._freeze.is_frozen(scored, frame.time, may_repeat)
+        self._lens.look(scored, frame.time)
+        self._slots[frame] = [each.expect(stamp, frame.time) for each in self._matchers.values()]
+        self._state.received(frame)
+        self._health.received(frame)
+        return self._record(decisions)
 
     def took(self, duration: int) -> None:
-        """Note the nanoseconds that a frame took, from its payload to its publication."""
+        """Note the nanoseconds of work on a frame, from its payload to its publication."""
         self._load.took(duration)
         self._health.took(duration)
 
@@ -98,14 +123,16 @@ class Gate(Generic[Item]):
         return self._policy.deadline
 
     def tick(self, now: int) -> list[Decision[Item]]:
+        self._now = now
         return self._record(self._policy.tick(now))
 
     def flush(self) -> list[Decision[Item]]:
         """Decide the held frame now, as at the end of a recording."""
         return self._record(self._policy.flush())
 
-    def offer_companion(self, topic: str, message: Any, stamp: int) -> None:
-        self._match(topic, self._matchers[topic].offer(stamp, message))
+    def offer_companion(self, topic: str, message: Any, stamp: int, size: int = 0) -> None:
+        if companion := self._matchers[topic].offer(stamp, message, size):
+            self._matched.append(companion)
 
     def take_companions(self) -> list[Companion]:
         """Those whose frames have been decided since the last call."""
@@ -114,26 +141,36 @@ class Gate(Generic[Item]):
 
     def state(self, now: int) -> Finding:
         """For a planner."""
-        return self._health.state(now)
+        return self._state.at(now, self._policy.window, self.surroundings.blockage)
 
-    def findings(self, now: int, silence: str, others: Sequence[Finding] = ()) -> list[Finding]:
-        """What is wrong, the worst first. `silence` is what to say if no frames arrive."""
-        return self._health.findings(now, silence, others)
+    def findings(self, now: int) -> list[Finding]:
+        """What is wrong, the worst first."""
+        if self._state.is_silent(now):
+            return [Finding(ERROR, self.surroundings.silence, "silence")]
+        warnings = {
+            "output": self.surroundings.blockage,
+            "lens": self._lens.problem,
+            "slow camera": self._policy.too_slow,
+            **{topic: self._matchers[topic].problem for topic in self._required},
+            **dict(self.surroundings.unforwarded),
+        }
+        found = [Finding(WARN, text, name) for name, text in warnings.items() if text]
+        return sorted(self._health.findings(now) + found, key=lambda finding: -finding.level)
 
-    def diagnostics(self, now: int, silence: str, others: Sequence[Finding] = ()) -> Status:
+    def diagnostics(self, now: int) -> Status:
         """The findings, the totals since the start, and the rates since the last call."""
-        findings = self.findings(now, silence, others)
+        findings = self.findings(now)
+        if not findings and (state := self.state(now)).level == WARN:
+            findings = [state]
         values = self._health.values(now) | {"threshold": f"{self.threshold:.4f}"}
         message = " | ".join(finding.message for finding in findings)
         return Status(findings[0].level if findings else OK, message or "ok", values)
 
     def _record(self, decisions: list[Decision[Item]]) -> list[Decision[Item]]:
         for decision in decisions:
-            self._health.decided(decision)
-            for topic, slot in zip(self._matchers, self._slots.pop(decision)):
-                self._match(topic, Companions.decide(slot, decision.passed))
+            self._state.decided(decision, self._now)
+            self._health.decided(decision, self._now)
+            for matcher, slot in zip(self._matchers.values(), self._slots.pop(decision)):
+                if companion := matcher.decide(slot, decision.passed):
+                    self._matched.append(companion)
         return decisions
-
-    def _match(self, topic: str, slot: Slot[Any] | None) -> None:
-        if slot:
-            self._matched.append(Companion(topic, slot.message, bool(slot.passed)))

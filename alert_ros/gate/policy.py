@@ -27,11 +27,11 @@ class Policy(Generic[Item]):
         self._last_pass = 0
         self._passed_this_lap = False
 
-    def offer(self, frame: Decision[Item], stamp: int, arrival: int) -> list[Decision[Item]]:
-        rewound = self.timeline.advance(stamp, arrival)
+    def offer(self, frame: Decision[Item], stamp: int) -> list[Decision[Item]]:
+        rewound = self.timeline.advance(stamp, frame.arrival)
         frame.time, score = self.timeline.now, frame.score
         decided = self._start_lap() if rewound else []
-        if score is not None and self._window:
+        if score is not None and self.window:
             return decided + self._compete(frame)
         decided += self.flush()
         if score is None:
@@ -52,16 +52,17 @@ class Policy(Generic[Item]):
 
     def tick(self, arrival: int) -> list[Decision[Item]]:
         deadline = self.deadline
-        return self.flush() if deadline is not None and arrival >= deadline else []
+        return self.flush(waited_out=True) if deadline is not None and arrival >= deadline else []
 
-    def flush(self) -> list[Decision[Item]]:
+    def flush(self, waited_out: bool = False) -> list[Decision[Item]]:
         """Close the window and decide its best frame."""
         if self._held is None:
             return []
         best, self._held = self._held, None
         end = self._window_start = max(self._window_end, best.time)
         action = PASS if not best.unreliable else FORCED if self._starved(end) else DROP
-        best.delay = max(min(self.timeline.now, end + GRACE) - best.time, 0)
+        released = end + GRACE if waited_out else min(self.timeline.now, end + GRACE)
+        best.delay = max(released - best.time, 0)
         return [self._decide(best, action, end)]
 
     @property
@@ -76,7 +77,8 @@ class Policy(Generic[Item]):
         )
 
     @property
-    def _window(self) -> int:
+    def window(self) -> int:
+        """That of `max_rate`; 0 if there is none."""
         rate = 0 if self.settings.monitor_only else self.settings.max_rate
         return round(SECOND / max(rate, 1e-6)) if rate else 0
 
@@ -86,9 +88,9 @@ class Policy(Generic[Item]):
 
     @property
     def _window_end(self) -> int:
-        end = self._window_start + self._window
+        end = self._window_start + self.window
         if self._gap:  # cut short when a frame is due, but never so as to exceed max_rate
-            end = min(end, self._last_pass + max(self._gap, self._window))
+            end = min(end, self._last_pass + max(self._gap, self.window))
         return end
 
     def _starved(self, time: int) -> bool:
@@ -105,8 +107,8 @@ class Policy(Generic[Item]):
 
     def _compete(self, frame: Decision[Item]) -> list[Decision[Item]]:
         decided = self.flush() if frame.time >= self._window_end else []
-        if frame.time >= self._window_start + self._window:  # windows went by with no frame
-            self._window_start = frame.time - (frame.time - self._window_start) % self._window
+        if frame.time >= self._window_start + self.window:  # windows went by with no frame
+            self._window_start = frame.time - (frame.time - self._window_start) % self.window
         best = frame
         if self._held is not None:
             loser, best = sorted([self._held, frame], key=lambda rival: rival.score or 0.0)

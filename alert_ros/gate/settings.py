@@ -40,6 +40,7 @@ class Settings:
         WHOLE_FRAME,
         "Left, top, right and bottom of the part of the frame that counts, as shares of it.",
     )
+    use_sim_time: bool = _setting(False, "Follow /clock; and a still picture is not frozen.")
     companion_topics: tuple[str, ...] = _setting(
         (), "More topics with a header, forwarded for passed frames only.", live=False
     )

@@ -67,6 +67,12 @@ def read_stamp(message: bytes, *, ros1: bool = False) -> int:
         return 0
 
 
+def with_stamp(message: bytes, stamp: int) -> bytes:
+    """A copy of a CDR message that starts with a header."""
+    order = ">" if message[1:2] == b"\0" else "<"
+    return message[:4] + struct.pack(f"{order}iI", *divmod(stamp, SECOND)) + message[12:]
+
+
 def read_image(message: bytes, type_name: str, *, ros1: bool = False) -> tuple[Header, Picture]:
     """Never raises: a broken message gives a picture that says so when it is decoded."""
     cursor, header = _Cursor(message, ros1), Header()

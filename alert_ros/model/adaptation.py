@@ -15,9 +15,10 @@ from typing import NamedTuple
 import numpy as np
 
 from alert_ros.core.types import Array
-from alert_ros.model.features import BANDS, Features, band_means
+from alert_ros.model.features import BANDS, Features, band_means, cell_shares, cell_weights
 from alert_ros.model.heads import Calibration, CellHead, KernelHead, Novelty, Sensitivity
 from alert_ros.model.network import LOSS
+from alert_ros.model.region import WHOLE_FRAME, Region
 
 #: Between these novelties the heads hand over to the damage. Up to the middle a scene is familiar.
 _FADE = (1.0, 1.3)
@@ -26,6 +27,7 @@ _FADE = (1.0, 1.3)
 _UNFAMILIAR_LEVEL, _UNFAMILIAR_SPAN = 0.93, 0.04
 #: A dead frame scores under this share of the usual quality.
 DEAD_SHARE = 0.45
+_BAND_MEAN = np.full(BANDS, 1 / BANDS, np.float32)
 
 
 def log_quality(loss: float) -> float:
@@ -48,16 +50,15 @@ class RegionFeatures(NamedTuple):
 
     @property
     def mean_cell(self) -> Array:
-        return self.bands.reshape(BANDS, -1).sum(axis=0) / BANDS
+        return _BAND_MEAN.dot(self.bands.reshape(BANDS, -1))
 
 
-def in_region(features: Features, shares: Array, usual_cells: Array) -> RegionFeatures:
-    """`shares` tells how much of each cell lies in the region."""
-    cells, total = features.cells, float(shares.sum())
-    whole = total == len(shares)
-    filled = cells if whole else usual_cells + (cells - usual_cells) * shares[:, None]
+def in_region(features: Features, region: Region, usual_cells: Array) -> RegionFeatures:
+    filled = cells = features.cells
+    if region != WHOLE_FRAME:
+        filled = usual_cells + (cells - usual_cells) * cell_shares(region)[:, None]
     bands = band_means(filled)
-    vector, weights = bands if features.paper is None else features.paper, shares / total
+    vector, weights = bands if features.paper is None else features.paper, cell_weights(region)
     return RegionFeatures(cells, weights, filled, bands, vector, float(weights.dot(cells[:, LOSS])))
 
 
@@ -83,10 +84,13 @@ class Parts:
     frame_head: KernelHead
     cell_head: CellHead | None
 
-    def __call__(self, frame: RegionFeatures) -> Opinions:
+    def __call__(self, frame: RegionFeatures, asks_frame_head: bool = True) -> Opinions:
         left = self.sensitivity(frame.cells) * (self.usual_quality / self.usually_left)
         after_damage = min(float(frame.weights.dot(left)), self.usual_quality)
-        rivals = [float(self.frame_head(frame.vector)), log_quality(1 - after_damage)]
+        rivals = [
+            float(asks_frame_head and self.frame_head(frame.vector)),
+            log_quality(1 - after_damage),
+        ]
         head_map = left
         if self.cell_head:
             losses = self.cell_head(frame.cells, frame.filled, frame.mean_cell)
@@ -106,6 +110,10 @@ class Adaptation:
     #: A frame that is less intact than this is dead, whatever the system makes of it; 0 for never.
     dead_level: float
 
+    def opinions(self, frame: RegionFeatures) -> Opinions:
+        """Of the parts that count."""
+        return self.parts(frame, self._mix[0] != 0)
+
     def combine(
         self, frame: RegionFeatures, opinions: Opinions, novelty: float
     ) -> tuple[float, bool, Array]:
@@ -121,7 +129,8 @@ class Adaptation:
         if self.dead_level:
             alive = (1 - frame.loss) / self.dead_level
             score = min(score, DEAD_SHARE * self.parts.usual_quality * alive**2)
-            cells = cells * np.minimum((1 - frame.cells[:, LOSS]) / self.dead_level, 1)
+            if (losses := frame.cells[:, LOSS]).max() > 1 - self.dead_level:
+                cells = cells * np.minimum((1 - losses) / self.dead_level, 1)
         return score, doubt < 0.5, np.minimum(np.maximum(cells, 0), 1)
 
     @cached_property

@@ -39,6 +39,16 @@ def cell_shares(region: Region) -> Array:
     return coverage(tuple(inner), GRID).ravel()
 
 
+@lru_cache(maxsize=16)
+def cell_weights(region: Region) -> Array:
+    """The shares, scaled to a sum of 1."""
+    return cell_shares(region) / cell_shares(region).sum()
+
+
+def region_mean(cells: Array, region: Region) -> Array:
+    return cell_weights(region).dot(cells)
+
+
 class Features(NamedTuple):
     #: The network's output: cells x channels.
     cells: Array

@@ -19,6 +19,8 @@ class Prediction(NamedTuple):
     familiar: bool
     #: Rows x columns over the frame, from 0 to 1, high where the segmenter can be trusted.
     map: Array
+    #: Cells x the network's damage channels, whatever the segmenter minds; None in format 1.
+    damage: Array | None = None
 
 
 # What a score predicts, in words. Only a model trained on the truth predicts accuracy.

@@ -10,8 +10,8 @@ import numpy as np
 from alert_ros.core.types import Array
 from alert_ros.model import ATTRIBUTES
 from alert_ros.model.adaptation import Adaptation, in_region
-from alert_ros.model.features import FeatureSet, cell_shares
-from alert_ros.model.network import DAMAGE, GRID, LOSS, STRENGTHS
+from alert_ros.model.features import FeatureSet, region_mean
+from alert_ros.model.network import DAMAGE, GRID, LOSS, SCENE_CHANNELS, STRENGTHS
 from alert_ros.model.prediction import HARD_SCENE, Prediction
 from alert_ros.model.region import Region
 from alert_ros.model.wscores import WeibullTails
@@ -39,14 +39,15 @@ class Predictor:
     adaptation: Adaptation | None = None
 
     def predict(self, thumbnail: Array, region: Region) -> Prediction:
-        features, shares = self.features.describe(thumbnail, region), cell_shares(region)
-        mean_cell = shares.dot(features.cells) / shares.sum()
+        features = self.features.describe(thumbnail, region)
+        mean_cell = region_mean(features.cells, region)
         if (adaptation := self.adaptation) is None:
             loss = min(float(mean_cell[LOSS]), 1.0)
             score, familiar, cells = 1 - loss, True, 1 - features.cells[:, LOSS]
         else:
-            frame = in_region(features, shares, adaptation.usual_cells)
-            opinions, novelty = adaptation.parts(frame), adaptation.novelty(frame.bands, frame.loss)
+            frame = in_region(features, region, adaptation.usual_cells)
+            opinions = adaptation.opinions(frame)
+            novelty = adaptation.novelty(frame.bands, frame.loss)
             score, familiar, cells = adaptation.combine(frame, opinions, novelty)
             mean_cell -= self._usual_cell  # what every frame has explains nothing
             minded = 1 - opinions.after_damage / adaptation.parts.usual_quality
@@ -54,20 +55,20 @@ class Predictor:
         cause = (
             ATTRIBUTES[attribute_margins(mean_cell).argmax()] if loss > _PLAIN_LOSS else HARD_SCENE
         )
-        return Prediction(score, cause, familiar, cells.reshape(GRID[::-1]))
+        damage = features.cells[:, SCENE_CHANNELS:]
+        return Prediction(score, cause, familiar, cells.reshape(GRID[::-1]), damage)
 
     def w_scores(self, thumbnail: Array, region: Region) -> Array:
         """How surely the frame has each of ATTRIBUTES."""
-        shares = cell_shares(region)
         cells = self.features.describe(thumbnail, region).cells
-        return self.tails(attribute_margins(shares.dot(cells) / shares.sum()).astype(float))
+        return self.tails(attribute_margins(region_mean(cells, region)).astype(float))
 
     def probe_values(self, thumbnail: Array, region: Region) -> dict[str, float]:
         """Inner values that a flat stretch of the score could hide."""
         features = self.features.describe(thumbnail, region)
         values = {"features": float(features.cells.mean())}
         if adaptation := self.adaptation:
-            frame = in_region(features, cell_shares(region), adaptation.usual_cells)
+            frame = in_region(features, region, adaptation.usual_cells)
             values["raw"] = float(adaptation.mix.dot(adaptation.parts(frame).rivals))
         return values
 

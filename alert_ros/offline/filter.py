@@ -11,7 +11,7 @@ from rosbags.typesys import Stores, get_typestore
 
 from alert_ros.core.errors import AlertError
 from alert_ros.core.types import SECOND
-from alert_ros.gate.companions import camera_info_topic
+from alert_ros.gate.companions import camera_info_topic, is_calibration
 from alert_ros.gate.decision import Status
 from alert_ros.gate.settings import Settings
 from alert_ros.images.messages import Header, read_stamp
@@ -41,12 +41,17 @@ def filter_bag(
     topics = {bag.find_topic(topic) for topic in settings.companion_topics}
     if camera.topic in topics:
         raise AlertError(f"companion_topics lists the camera {camera.topic} itself")
-    topics |= {camera_info_topic(camera.topic)} & bag.topics
+    # A calibration that is not sent with each frame serves the kept frames too.
+    topics = {
+        topic
+        for topic in topics | {camera_info_topic(camera.topic)}
+        if not is_calibration(topic) or bag.count(topic) > max(camera.count / 2, 1)
+    }
 
     companions = {topic: _numbered(bag, topic) for topic in sorted(topics)}
     replay = Replay([camera], model, settings, workers, companions=companions)
     decisions = {each.item.number: each.status() for each in replay}
-    dropped = {(topic, number) for topic, number, _ in replay.dropped_companions}
+    dropped = {(topic, number) for topic, number, *_ in replay.dropped_companions}
 
     recorder = _DecisionRecorder(bag, camera.topic, ros1)
     seen: Counter[str] = Counter()

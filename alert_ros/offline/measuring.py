@@ -15,7 +15,6 @@ from alert_ros.core.types import SECOND, Array
 from alert_ros.gate.decision import ACTIONS
 from alert_ros.gate.scoring import ScoredFrame, score_frame
 from alert_ros.gate.settings import Settings
-from alert_ros.images.picture import checksum
 from alert_ros.metrics.groups import number_groups
 from alert_ros.model.features import feature_set
 from alert_ros.model.model import Model, Outcomes
@@ -173,14 +172,14 @@ def measure(sources: Sequence[Source], measurer: FrameMeasurer, workers: Workers
         )
         if cause := decision.cause:
             causes[cause] = causes.get(cause, 0) + 1
-        prediction, _, thumbnail = decision.scored
+        prediction, thumbnail = decision.scored.prediction, decision.scored.thumbnail
         if prediction is None or thumbnail is None:
             continue
         skips.count(frame, result.error)
         all_blank &= result.blank_truth or bool(result.error)
         # Any two black frames are the same, without one being a training frame.
-        trained_on += checksum(thumbnail) in known and bool(np.ptp(thumbnail))
-        score, _, familiar, reliability = prediction
+        trained_on += decision.scored.checksum in known and bool(np.ptp(thumbnail))
+        score, _, familiar, reliability, _ = prediction
         for shortlist, merit in ((worst, -score), (best, score)):
             if shortlist.wants(merit):
                 example = Example(frame.name, score, cause, familiar, thumbnail, reliability)

@@ -11,8 +11,9 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from alert_ros.core.types import SECOND
+from alert_ros.gate.companions import Companion
 from alert_ros.gate.decision import Decision
-from alert_ros.gate.gate import Companion, Gate, threshold_of
+from alert_ros.gate.gate import Gate, Surroundings, threshold_of
 from alert_ros.gate.scoring import ScoredFrame, score_frame
 from alert_ros.gate.settings import Settings
 from alert_ros.model.model import Model
@@ -104,6 +105,7 @@ class Replay:
             self._settings if source.timed else replace(self._settings, max_gap=0.0, max_rate=0.0)
         )
         gate: Gate[Replayed] = Gate(self._model, settings, 0, self._companions)
+        gate.surroundings = Surroundings(_SILENCE)
         watch, skips = _Watch(gate, source), Skips("could not be scored and pass as they are")
         results = (
             self._workers.map(self._work, source, batch=2)
@@ -162,7 +164,7 @@ class _Watch:
 
     def _ask(self, now: int) -> None:
         seconds = (now - (self._start or 0)) / SECOND
-        for level, message, problem in self._gate.findings(now, _SILENCE):
+        for level, message, problem in self._gate.findings(now):
             first = RecordedFinding(
                 str(self._source.path), problem, level, message, seconds, seconds
             )

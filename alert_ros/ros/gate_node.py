@@ -19,9 +19,8 @@ from sensor_msgs.msg import CompressedImage, Image
 
 from alert_ros.core.errors import AlertError
 from alert_ros.core.types import SECOND
-from alert_ros.gate.decision import WARN, Decision
-from alert_ros.gate.gate import Gate
-from alert_ros.gate.health import Finding
+from alert_ros.gate.decision import Decision
+from alert_ros.gate.gate import Gate, Surroundings
 from alert_ros.images.messages import COMPRESSED_IMAGE, IMAGE, Header, read_image, read_stamp
 from alert_ros.model.file import read_model
 from alert_ros.ros.clock import ArrivalClock
@@ -31,6 +30,7 @@ from alert_ros.ros.reporter import Reporter
 from alert_ros.ros.running import resolve
 from alert_ros.ros.subscription import RawSubscription, Received, lean_publisher, qos
 from alert_ros.ros.topics import derive_topics, explain_silence
+from alert_ros.ros.transport import Transport
 
 _WATCH_PERIOD = 0.2
 _WATCHES_PER_REPORT = 5
@@ -45,26 +45,32 @@ class GateNode(Node):
         self._topics = topics = derive_topics(settings, partial(resolve, self))
         self._now = ArrivalClock(self)
         self._gate: Gate[_Frame] = Gate(
-            read_model(settings.model), settings, self._now(), topics.companions
+            read_model(settings.model),
+            settings,
+            self._now(),
+            [route.source.full for route in topics.companions],
+            topics.calibration.source.full if topics.calibration else None,
         )
-        self._watches = 0
+        self._transport = Transport()
+        self._watches = self._frame_size = 0
 
+        source, output = topics.images
         compressed = settings.image_transport == "compressed"
         message_type = CompressedImage if compressed else Image
         self._type_name = COMPRESSED_IMAGE if compressed else IMAGE
         profile = qos(settings.output_reliability, settings.output_depth)
-        self._output = lean_publisher(self, message_type, topics.output, profile)
-        self._reporter = Reporter(self, topics.input)
+        self._output = lean_publisher(self, message_type, output.given, profile)
+        self._reporter = Reporter(self, source.full)
         self._relays = {
-            source: CompanionRelay(
-                self, source, output, settings, partial(self._receive_companions, source)
+            route.source.full: CompanionRelay(
+                self, route, settings, partial(self._receive_companions, route.source.full)
             )
-            for source, output in topics.companions.items()
+            for route in topics.forwarded
         }
         self._input = RawSubscription(
             self,
             message_type,
-            topics.input,
+            source.given,
             self._receive,
             settings.input_reliability,
             settings.input_depth,
@@ -77,11 +83,19 @@ class GateNode(Node):
         self.add_on_set_parameters_callback(self._change)
         self._watch()
         self.get_logger().info(
-            f"{topics.input} -> {topics.output} at threshold {self._gate.threshold:.3f}"
+            f"{source.full} -> {output.full} at threshold {self._gate.threshold:.3f}"
         )
+
+    def destroy_node(self) -> None:
+        if self.context.ok() and hasattr(self, "_reporter"):  # Kilted destroys a refused node too
+            self._reporter.farewell()
+        super().destroy_node()
 
     def _receive(self, batch: list[Received]) -> None:
         gate, now = self._gate, self._now()
+        size_before, self._frame_size = self._frame_size, len(batch[-1][0])
+        if not size_before:
+            self._survey()
         images = [read_image(message, self._type_name) for message, _ in batch]
         waiting = [(header.stamp, number) for (header, _), (_, number) in zip(images, batch)]
         skipped = gate.admit(waiting, now, len(self._input.publishers))
@@ -93,7 +107,7 @@ class GateNode(Node):
 
     def _receive_companions(self, topic: str, batch: list[Received]) -> None:
         for message, _ in batch:
-            self._gate.offer_companion(topic, message, read_stamp(message))
+            self._gate.offer_companion(topic, message, read_stamp(message), len(message))
         self._publish_companions()
 
     def _publish(self, decisions: list[Decision[_Frame]]) -> None:
@@ -109,9 +123,9 @@ class GateNode(Node):
             self._release_timer.reset()
 
     def _publish_companions(self) -> None:
-        for topic, message, passed in self._gate.take_companions():
-            if passed:
-                self._relays[topic].publish(message)
+        for companion in self._gate.take_companions():
+            if companion.passed:
+                self._relays[companion.topic].publish(companion)
 
     def _release(self) -> None:
         self._release_timer.cancel()
@@ -123,17 +137,25 @@ class GateNode(Node):
         for relay in self._relays.values():
             relay.follow()
         now = self._now()
-        self._reporter.state(self._gate.state(now))
         self._watches += 1
         if self._watches % _WATCHES_PER_REPORT == 0:
-            self._report(now)
+            self._survey()
+            self._reporter.diagnostics(self._gate.diagnostics(now))
+        self._reporter.state(self._gate.state(now))
 
-    def _report(self, now: int) -> None:
+    def _survey(self) -> None:
+        """Tell the gate what the graph and the middleware show."""
+        (source, output), size = self._topics.images, self._frame_size
         offered = [publisher.topic_type for publisher in self._input.publishers]
         has_sibling = self.count_publishers(self._topics.other_transport) > 0
-        silence = explain_silence(self._topics.input, self._type_name, offered, has_sibling)
-        problems = [Finding(WARN, each.problem) for each in self._relays.values() if each.problem]
-        self._reporter.diagnostics(self._gate.diagnostics(now, silence, problems))
+        subscribers = self.get_subscriptions_info_by_topic(output.given)
+        remedy = self._transport.remedy(size)
+        self._gate.surroundings = Surroundings(
+            explain_silence(source.full, self._type_name, offered, has_sibling, remedy),
+            remedy,
+            self._transport.blockage(size, self._gate.settings.output_reliability, subscribers),
+            tuple((topic, each.problem) for topic, each in self._relays.items() if each.problem),
+        )
 
     def _change(self, parameters: list[Parameter]) -> SetParametersResult:
         values = {parameter.name: parameter.value for parameter in parameters}

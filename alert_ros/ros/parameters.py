@@ -18,6 +18,9 @@ def declare_settings(node: Node) -> Settings:
     """The settings that the node was started with."""
     values = {}
     for name, setting in SETTINGS.items():
+        if node.has_parameter(name):  # use_sim_time
+            values[name] = node.get_parameter(name).value
+            continue
         default: Any = setting.default
         descriptor = ParameterDescriptor(
             description=setting.metadata["description"],

@@ -16,7 +16,7 @@ _COLOURS = {PASS: (70, 140, 30), DROP: (40, 40, 200), FORCED: (0, 120, 220)}
 
 def draw_preview(decision: Decision[Any]) -> Array:
     """The frame with its map and its decision."""
-    prediction, _, thumbnail = decision.scored
+    prediction, thumbnail = decision.scored.prediction, decision.scored.thumbnail
     picture, score = np.zeros((*THUMBNAIL_SIZE[::-1], 3), np.uint8), ""
     if prediction and thumbnail is not None:
         picture, score = with_map(thumbnail, prediction.map), f"{prediction.score:.2f}"

@@ -9,17 +9,17 @@ from typing import Any
 
 import cv2
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from rclpy.duration import Duration
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import Image
 from std_msgs.msg import Float32
 
-from alert_ros.gate.decision import OK, Decision, Status
-from alert_ros.gate.health import Finding
+from alert_ros.gate.decision import OK, STALE, Decision, Status
+from alert_ros.gate.state import Finding
 from alert_ros.images.messages import Header
 from alert_ros.ros.messages import image_message, set_header
 from alert_ros.ros.preview import draw_preview
-from alert_ros.ros.subscription import lean_publisher
+from alert_ros.ros.subscription import lean_publisher, qos
 
 _LOG_PERIOD = 10.0
 _QUIET_REPORTS = 3  # while the other nodes start
@@ -30,11 +30,10 @@ class Reporter:
 
     def __init__(self, node: Node, camera: str) -> None:
         self._node, self._camera = node, camera
-        latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         self._scores = lean_publisher(node, Float32, "~/score", 100)
         self._decisions = lean_publisher(node, DiagnosticArray, "~/decision", 100)
         self._maps = lean_publisher(node, Image, "~/map", 100)
-        self._states = lean_publisher(node, DiagnosticStatus, "~/state", latched)
+        self._states = lean_publisher(node, DiagnosticStatus, "~/state", qos("reliable", 1, True))
         self._previews = lean_publisher(node, Image, "~/preview", 1)
         self._diagnostics = lean_publisher(node, DiagnosticArray, "/diagnostics", 10)
         self._state: Finding | None = None
@@ -73,8 +72,16 @@ class Reporter:
             self._state = state
             self._states.publish(self._status("state", Status(state.level, state.message, {})))
 
+    def farewell(self) -> None:
+        """Or a planner would keep the last OK."""
+        self.state(Finding(STALE, "the gate has stopped"))
+        self._states.wait_for_all_acked(Duration(seconds=0.2))
+
     def diagnostics(self, status: Status) -> None:
-        message = DiagnosticArray(status=[self._status("camera", status)])
+        node, message = self._node, DiagnosticArray(status=[self._status("camera", status)])
+        # As diagnostic_updater names it, for aggregators; but two gates must not share a name.
+        camera = f"{node.get_namespace().rstrip('/')} camera".lstrip()
+        message.status[0].name = f"{node.get_name()}: {camera}"
         message.header.stamp = self._node.get_clock().now().to_msg()
         self._diagnostics.publish(message)
         self._reports += 1

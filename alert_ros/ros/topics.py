@@ -4,55 +4,82 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from alert_ros.core.errors import AlertError
 from alert_ros.gate.companions import camera_info_topic
-from alert_ros.gate.health import PROFILE_REMEDY
 from alert_ros.gate.settings import Settings
+
+
+class Name(NamedTuple):
+    #: For rclpy, which remaps whatever it is given: a full name would be remapped twice.
+    given: str
+    full: str
+
+
+class Route(NamedTuple):
+    source: Name
+    output: Name
 
 
 @dataclass(frozen=True)
 class Topics:
-    input: str
-    output: str
-    #: Where each companion, camera_info first, is forwarded to.
-    companions: dict[str, str]
+    images: Route
+    #: The input's sibling camera_info, unless that is the output's sibling too.
+    calibration: Route | None
+    companions: list[Route]
     #: The input under the other image transport, to tell a user who chose the wrong one.
     other_transport: str
+
+    @property
+    def forwarded(self) -> list[Route]:
+        return [route for route in (self.calibration, *self.companions) if route]
 
 
 def derive_topics(settings: Settings, resolve: Callable[[str], str]) -> Topics:
     """`resolve` applies the namespace and remappings. Raises AlertError for a loop."""
-    # Resolved first, so that the siblings are those of the user's names.
-    camera, gated = resolve("image_raw"), resolve("gated/image_raw")
-    compressed = settings.image_transport == "compressed"
-    raw = camera.removesuffix("/compressed") if compressed else camera
-    other, suffix = (raw, "/compressed") if compressed else (f"{raw}/compressed", "")
-    source, output = raw + suffix, gated.removesuffix(suffix) + suffix
-    routes = {}
-    # With the output beside the input, the camera's own camera_info already is its sibling.
-    if camera_info_topic(source) != camera_info_topic(output):
-        routes[camera_info_topic(source)] = camera_info_topic(output)
-    folder = camera_info_topic(output).removesuffix("/camera_info")
-    if not routes:
+    suffix = "/compressed" if settings.image_transport == "compressed" else ""
+
+    def name(given: str) -> Name:
+        return Name(given, resolve(given))
+
+    def transported(base: Name) -> Name:
+        return base if base.full.endswith(suffix) else name(base.full + suffix)
+
+    images = Route(*(transported(name(each)) for each in ("image_raw", "gated/image_raw")))
+    infos = [camera_info_topic(each.full) for each in images]
+    folder, calibration = infos[1].removesuffix("/camera_info"), None
+    if infos[0] == infos[1]:
         folder += "/gated"
-    for topic in map(resolve, settings.companion_topics):
-        if topic == source:
-            raise AlertError(f"companion_topics lists the input {topic} itself")
-        routes.setdefault(topic, folder + topic)
-    # Derived names can be remapped too, so a loop shows only after resolving those.
-    outputs = {resolve(topic) for topic in (output, *routes.values())}
-    for topic in outputs.intersection(map(resolve, (source, *routes))):
+    else:  # these keep their names, by which the gate knows a calibration, even if remapped
+        calibration = Route(*(Name(topic, topic) for topic in infos))
+    sources = {source.full: source for source in map(name, settings.companion_topics)}
+    if images.source.full in sources:
+        raise AlertError(f"companion_topics lists the input {images.source.full} itself")
+    companions = [
+        Route(source, name(folder + full))
+        for full, source in sources.items()
+        if not calibration or full != resolve(infos[0])
+    ]
+    source = images.source.full
+    other = source.removesuffix(suffix) if suffix else f"{source}/compressed"
+    topics = Topics(images, calibration, companions, other)
+    inputs, outputs = (
+        {resolve(each.given) for each in side} for side in zip(images, *topics.forwarded)
+    )
+    for topic in inputs & outputs:
         raise AlertError(f"{topic} is both an input and an output, which would loop; remap one")
-    return Topics(source, output, routes, other)
+    return topics
 
 
-def explain_silence(topic: str, wanted: str, offered: list[str], has_sibling: bool) -> str:
+def explain_silence(
+    topic: str, wanted: str, offered: list[str], has_sibling: bool, transport_remedy: str
+) -> str:
     """Why no frames arrive, from the types published on the topic and on its other transport."""
     if wanted in offered:
         return (
             f"the camera is silent: {topic} has a publisher, but no frame arrives; check the "
-            f"driver and input_reliability, and if it is sending, {PROFILE_REMEDY}"
+            f"driver and input_reliability, and if it is sending, {transport_remedy}"
         )
     if offered:
         remedy = "check the remapping and image_transport"

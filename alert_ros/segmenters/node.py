@@ -19,7 +19,7 @@ from alert_ros.images.picture import Picture
 from alert_ros.ros.messages import image_message
 from alert_ros.ros.running import helper_node, resolve
 from alert_ros.ros.subscription import RawSubscription, Received
-from alert_ros.ros.transport import profile_environment
+from alert_ros.ros.transport import prepare_transport
 from alert_ros.segmenters.base import Segmentation, Segmenter
 
 # Nobody can be shown to be absent before discovery has had its time. Fast DDS announces itself
@@ -41,7 +41,7 @@ class RemoteSegmenter(Segmenter):
         self._stamp = 0
         self._publisher = node.create_publisher(Image, self._frames, 2)
         self._input = RawSubscription(node, Image, self._masks, self._receive)
-        self._wait(lambda: False, _DISCOVERY_SECONDS)
+        self._check_sight()
         self._check_alone()
         if not self._wait(lambda: bool(self._publisher.get_subscription_count()), timeout):
             raise AlertError(f"no node subscribes to {self._frames} after {timeout:g} s; start it")
@@ -65,6 +65,18 @@ class RemoteSegmenter(Segmenter):
         raise AlertError(
             f"no mask for our frame on {self._masks} within {self._timeout:g} s; {hint}"
         )
+
+    def _check_sight(self) -> None:
+        """If discovery hides a stranger's topic from us, it may hide an intruder too."""
+        name = f"{self._node.get_name()}_stranger"
+        with helper_node(name) as (stranger, _):
+            stranger.create_publisher(Image, name, 1)
+            self._wait(lambda: False, _DISCOVERY_SECONDS)
+            if not self._wait(lambda: self._node.count_publishers(name) > 0, _DISCOVERY_SECONDS):
+                raise AlertError(
+                    f"refusing to send frames: discovery does not show who else uses the topics; "
+                    "run the segmenter in a ROS_DOMAIN_ID of its own, without a discovery server"
+                )
 
     def _check_alone(self) -> None:
         """Before every frame, since simulated faults must never reach a planner."""
@@ -95,6 +107,6 @@ class RemoteSegmenter(Segmenter):
 
 @contextmanager
 def remote_segmenter(frames: str, masks: str, timeout: float) -> Iterator[RemoteSegmenter]:
-    os.environ.update(profile_environment())
+    prepare_transport()
     with helper_node(f"alert_ros_trainer_{os.getpid()}") as (node, executor):
         yield RemoteSegmenter(node, executor, frames, masks, timeout)

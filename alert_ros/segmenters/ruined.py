@@ -8,7 +8,7 @@ from __future__ import annotations
 import numpy as np
 
 from alert_ros.core.types import Array
-from alert_ros.model.features import cell_shares
+from alert_ros.model.features import region_mean
 from alert_ros.model.network import LOSS
 from alert_ros.model.region import Region
 
@@ -18,7 +18,7 @@ DEAD_LEVEL = 0.14
 
 def intactness(cells: Array, region: Region) -> float:
     """What the shipped model would score, from the network's cells."""
-    return 1 - float(np.average(cells[:, LOSS], weights=cell_shares(region)))
+    return 1 - float(region_mean(cells[:, LOSS], region))
 
 
 def find_ruined(intact: Array) -> tuple[Array, float]:

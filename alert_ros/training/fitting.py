@@ -26,7 +26,6 @@ from alert_ros.model.adaptation import (
     in_region,
     log_quality,
 )
-from alert_ros.model.features import cell_shares
 from alert_ros.model.heads import Calibration, KernelHead, Novelty
 from alert_ros.model.model import Outcomes
 from alert_ros.model.region import WHOLE_FRAME, Region
@@ -80,8 +79,7 @@ class Fitter:
         self._sound = self._recorded & ~self._damaged
         sound_cells = [sample.features.cells for sample in compress(samples, self._sound)]
         self._usual_cells = np.array(sound_cells[:: 1 + len(sound_cells) // 2000]).mean(axis=0)
-        shares = cell_shares(self.region)
-        self._frames = [in_region(s.features, shares, self._usual_cells) for s in samples]
+        self._frames = [in_region(s.features, self.region, self._usual_cells) for s in samples]
 
     def fit(self, jobs: int = -1) -> Fit:
         parts, novelty, opinions, distances = self._cross_validate(jobs)

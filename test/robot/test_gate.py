@@ -1,12 +1,15 @@
 """The gate's state, findings and losses. Time is passed in, so nothing here waits."""
 
+import cv2
 import pytest
-from kit import SECOND, TICK, load_model_once, offer, scene
+from hypothesis import given
+from hypothesis import strategies as st
+from kit import BLACK, SECOND, TICK, covered, load_model_once, offer, panning, scene
 
 from alert_ros.gate.decision import ERROR, OK, STALE, WARN
 from alert_ros.gate.gate import Gate
 from alert_ros.gate.settings import Settings
-from alert_ros.images.raw import RawImage
+from alert_ros.images.picture import Pixels
 
 
 class Camera:
@@ -23,15 +26,23 @@ class Camera:
             self.decisions += offer(self.gate, score, self.now, self.now, **frame)
         return self
 
+    def film(self, picture, seconds, stamp=None):
+        """`picture` and `stamp` are functions of the frame's number."""
+        for index in range(round(seconds * 10)):
+            self.now += SECOND // 10
+            stamped = stamp(index) if stamp else self.now
+            self.decisions += self.gate.offer(None, Pixels(picture(index)), stamped, self.now)
+        return self
+
     def state(self, after=0.0):
         return self.gate.state(self.now + round(after * SECOND)).level
 
     def findings(self, after=0.0):
-        found = self.gate.findings(self.now + round(after * SECOND), "silent")
+        found = self.gate.findings(self.now + round(after * SECOND))
         return {finding.problem: finding for finding in found}
 
     def counts(self):
-        return self.gate.diagnostics(self.now, "").values
+        return self.gate.diagnostics(self.now).values
 
 
 def test_the_state_warns_with_the_first_forced_frame():
@@ -40,8 +51,8 @@ def test_the_state_warns_with_the_first_forced_frame():
     assert camera.show(0.1).state() == WARN and camera.decisions[-1].action == "forced"
 
 
-def test_the_state_warns_after_a_second_of_unscored_frames():
-    camera = Camera().show(0.9, 1).show(None, 0.9)
+def test_the_state_warns_after_half_a_second_of_unscored_frames():
+    camera = Camera().show(0.9, 1).show(None, 0.4)
     assert camera.state() == OK and camera.show(None, 0.2).state() == WARN
 
 
@@ -60,7 +71,7 @@ def test_the_state_is_stale_after_a_second_or_three_periods():
     fast, slow = Camera().show(0.9, 1), Camera().show(0.9, 8, period=2 * SECOND)
     assert Camera().state() == STALE
     assert [fast.state(0.9), fast.state(1.1), slow.state(5.9), slow.state(6.1)] == [OK, STALE] * 2
-    assert list(fast.findings(1.1).values()) == [(ERROR, "silent", "silence")]
+    assert list(fast.findings(1.1).values()) == [(ERROR, "the camera is silent", "silence")]
 
 
 def test_a_long_run_of_unreliable_frames_is_a_finding():
@@ -91,10 +102,110 @@ def test_a_camera_slower_than_max_gap_is_a_finding():
     assert Camera(max_gap=0).show(0.9, 3, SECOND).findings() == {}
 
 
-def test_unused_top_bits_are_a_finding():
-    twelve = RawImage(320, 240, "mono16", 640, (scene()[..., 0].astype("<u2") << 4).tobytes())
-    assert "bit_depth 12" in Camera().show(0.9, picture=twelve).findings()["bit depth"].message
-    assert Camera(bit_depth=12).show(0.9, picture=twelve).findings() == {}
+_SPELLS = st.tuples(
+    st.sampled_from([0.9, 0.6, 0.3, 0.01, None, "silence"]), st.sampled_from([1, 3, 15, 60])
+)
+
+
+@given(
+    st.lists(_SPELLS, min_size=1, max_size=8),
+    st.fixed_dictionaries(
+        {
+            "threshold": st.sampled_from([0.0, 0.5, 1.0]),
+            "max_gap": st.sampled_from([0.0, 0.25, 3600.0]),
+            "max_rate": st.sampled_from([0.0, 0.5, 5.0]),
+            "monitor_only": st.booleans(),
+        }
+    ),
+    st.sampled_from(
+        [
+            lambda now: now,
+            lambda now: 0,
+            lambda now: 7,
+            lambda now: now // 50,
+            lambda now: now + now // TICK % 2 * 1000 * SECOND,
+        ]
+    ),
+)
+def test_ok_means_that_reliable_frames_are_flowing(spells, settings, stamp_at):
+    gate, now, rate = Gate(load_model_once(), Settings(**settings), 0), SECOND, settings["max_rate"]
+    seen = passed = -99 * SECOND
+    for score in (score for score, frames in spells for _ in range(frames)):
+        now += TICK
+        decided, least = gate.tick(now), max(settings["threshold"], 0.1)
+        if score != "silence":
+            decided += offer(gate, score, stamp_at(now), now)
+            seen = now if (score or 0) >= least else seen
+        passed = now if any(d.passed and (d.score or 0) >= least for d in decided) else passed
+        if gate.state(now).level == OK:
+            assert now - seen <= 2 * SECOND
+            assert now - passed <= SECOND * (1 + (rate and 1 / rate))
+        else:
+            assert gate.state(now).level == STALE or gate.diagnostics(now).level != OK
+    if settings["threshold"] < 1 and stamp_at(SECOND) != SECOND // 50:
+        for _ in range(35 * 25):
+            now += TICK
+            gate.tick(now), offer(gate, 0.9, stamp_at(now), now)
+        assert gate.state(now).level == OK
+
+
+@pytest.mark.parametrize("settings", [{"max_gap": 0}, {"monitor_only": True}, {"max_rate": 0.1}])
+def test_the_state_warns_of_bad_frames_though_none_is_forced(settings):
+    camera = Camera(**settings).show(0.9, 11)
+    assert camera.state() == OK and camera.show(0.1, 0.6).state() == WARN
+
+
+@pytest.mark.parametrize("stamp", [None, lambda _: 5 * SECOND, lambda _: 0])
+def test_a_frozen_camera_is_named_and_its_frames_still_pass(stamp):
+    camera = Camera().film(panning, 1, stamp).film(lambda _: scene(), 1.2, stamp)
+    assert (camera.state(), camera.decisions[-1].cause) == (WARN, "frozen")
+    assert "restart" in camera.findings()["frozen"].message
+    assert all(decision.passed for decision in camera.decisions)
+    assert camera.film(panning, 0.2, stamp).state() == OK and camera.findings() == {}
+
+
+def test_what_only_looks_frozen():
+    assert Camera(use_sim_time=True).film(lambda _: scene(), 3).state() == OK
+    assert Camera(use_sim_time=True).film(lambda _: scene(), 3, lambda _: 5).state() == WARN
+    assert Camera().film(lambda index: panning(index // 3), 3, lambda _: 0).findings() == {}
+    assert "frozen" not in Camera().film(lambda _: BLACK, 3).findings()
+
+
+def with_blot(frame, centre=(70, 60)):
+    return cv2.circle(frame.copy(), centre, 72, (40, 55, 70), cv2.FILLED)
+
+
+@pytest.mark.parametrize(("centre", "words"), [((70, 60), "top left"), ((160, 120), "the centre")])
+def test_dirt_on_the_lens_is_found_and_placed(centre, words):
+    camera = Camera().film(panning, 4).film(lambda index: with_blot(panning(index), centre), 5)
+    assert words in (message := camera.findings()["lens"].message) and "clean it" in message
+    assert "lens" in camera.film(lambda _: with_blot(scene(), centre), 5).findings()
+    assert "lens" not in camera.film(panning, 4).findings()
+
+
+def test_what_only_looks_like_dirt():
+    for camera in (
+        Camera().film(lambda index: covered(panning(index), 0.75, level=60), 6),
+        Camera().film(lambda index: covered(covered(panning(index), 0.8, 1, 0), 0, 0.2, 0), 6),
+        Camera().film(lambda index: with_blot(scene()) + index % 2, 6),
+        Camera(region=(0.6, 0.0, 1.0, 1.0)).film(lambda index: with_blot(panning(index)), 6),
+    ):
+        assert "lens" not in camera.findings()
+
+
+def test_the_latency_includes_the_time_held():
+    camera = Camera(max_rate=1).show(0.9).show(0.6, 1)
+    assert float(camera.counts()["latency (ms)"]) == pytest.approx(960, abs=41)
+
+
+def test_a_companion_that_never_comes_or_never_matches_is_a_finding():
+    camera = Camera(["/depth"]).show(0.9, 1.9)
+    assert camera.findings() == {}
+    assert "nothing arrives" in camera.show(0.9, 0.2).findings()["/depth"].message
+    camera.gate.offer_companion("/depth", "late", 99 * SECOND)
+    assert "companion_tolerance" in camera.findings()["/depth"].message
+    camera.gate.offer_companion("/depth", "right", camera.now)
+    assert camera.findings() == {}
 
 
 @pytest.mark.parametrize(("milliseconds", "skipped"), [(1, 0), (20, 2), (60, 3)])
@@ -116,6 +227,18 @@ def test_losses_are_put_down_to_transport_or_to_a_full_queue(numbers, publishers
     for batch in ([1], numbers):
         camera.gate.admit([(0, number) for number in batch], camera.now, publishers)
     assert (camera.counts()["lost in transport"], camera.counts()["lost to overload"]) == lost
+
+
+def test_without_sequence_numbers_only_an_overflow_is_counted():
+    camera = Camera().show(0.9)
+    for index in (1, 2, 3, 4, 6, 8, 10):
+        camera.gate.admit([(index * TICK, None)], camera.now, 1)
+    assert camera.findings() == {}
+    camera.gate.admit([(index * TICK, None) for index in range(46, 51)], camera.now, 1)
+    assert (camera.counts()["lost in transport"], camera.counts()["lost to overload"]) == (
+        "0",
+        "35",
+    )
 
 
 def test_another_camera_starts_its_own_count():
@@ -155,7 +278,10 @@ def test_a_companion_waits_for_its_frame_and_a_frame_for_none():
     camera.gate.offer_companion("depth", "worse", camera.now + TICK)
     assert camera.gate.take_companions() == []
     camera.show(0.8, 0.36)
-    assert camera.gate.take_companions() == [("depth", "worse", False), ("depth", "best", True)]
+    assert [each[1:3] for each in camera.gate.take_companions()] == [
+        ("worse", False),
+        ("best", True),
+    ]
     assert sum(decision.passed for decision in camera.decisions) == 2
 
 

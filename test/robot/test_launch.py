@@ -1,13 +1,13 @@
 """The launch files, under the real `ros2 launch`, from an installed package."""
 
-import os
+import re
 import shutil
 import signal
 import subprocess
 
 import psutil
 import pytest
-from kit import BLACK, TICK, scene
+from kit import BLACK, ROOT, TICK, scene
 
 pytest.importorskip("launch_ros", reason="needs launch_ros, which comes only with a ROS 2 install")
 
@@ -16,12 +16,16 @@ from rig import image, values
 from sensor_msgs.msg import Image
 
 
-def launch(rig, file, *arguments, **environment):
+def start(rig, *arguments):
     if not shutil.which("ros2"):
         pytest.skip("needs the ros2 command")
-    command = ["ros2", "launch", "alert_ros", file, f"namespace:={rig.namespace}", *arguments]
-    process = rig.enter_context(subprocess.Popen(command, env=os.environ | environment))
+    process = rig.enter_context(subprocess.Popen(["ros2", "launch", *arguments]))
     rig.callback(process.send_signal, signal.SIGINT)
+    return process
+
+
+def launch(rig, file, *arguments):
+    process = start(rig, "alert_ros", file, f"namespace:={rig.namespace}", *arguments)
     return psutil.Process(process.pid)
 
 
@@ -37,18 +41,47 @@ def test_gate_launch_takes_its_arguments_and_respawns(rig, tmp_path):
     decisions = [rig.send(BLACK, index * 20 * TICK) for index in (1, 2)]
     assert [(d["action"], d["threshold"]) for d in decisions] == [("drop", "1.0")] * 2
     (gate,) = launcher.children()
-    assert gate.environ()["FASTRTPS_DEFAULT_PROFILES_FILE"].endswith("fastdds_large_images.xml")
     gate.kill()
     rig.until(lambda: [child for child in launcher.children() if child.pid != gate.pid])
     rig.until(lambda: rig.camera.publish(image(scene())) or rig.idle(0.1) or len(rig.decisions) > 2)
 
 
-def test_a_users_own_profile_stays(rig, tmp_path):
-    own = tmp_path / "own.xml"
-    own.write_text("<dds><profiles/></dds>")
-    launcher = launch(rig, "gate.launch.py", FASTRTPS_DEFAULT_PROFILES_FILE=str(own))
-    rig.connect()
-    assert launcher.children()[0].environ()["FASTRTPS_DEFAULT_PROFILES_FILE"] == str(own)
+@pytest.mark.parametrize("sections", [("/**", "gate"), ("/gate", "/**"), ("/**", "/**/gate")])
+def test_an_argument_wins_over_every_section(rig, tmp_path, sections):
+    file = tmp_path / "gate.yaml"
+    file.write_text("".join(f"{s}:\n  ros__parameters:\n    threshold: 0.9\n" for s in sections))
+    start(rig, "alert_ros", "gate.launch.py", "threshold:=0.2", f"params_file:={file}")
+    rig.decisions = rig.listen(DiagnosticArray, "/gate/decision")
+    rig.camera = rig.publisher(Image, "/image_raw")
+    rig.idle(0.5)
+    assert rig.send(scene(), TICK)["threshold"] == "0.2"
+
+
+def test_the_manuals_include_keeps_the_namespace_and_takes_substitutions(rig, tmp_path):
+    manual = re.search(r"```python\n(.*?)```", (ROOT / "docs/node.md").read_text(), re.S)[1]
+    (tmp_path / "own.launch.py").write_text(
+        f"""{manual}
+import launch, launch_ros
+def generate_launch_description():
+    pushed = launch_ros.actions.PushRosNamespace("{rig.namespace}")
+    return launch.LaunchDescription([launch.actions.GroupAction([pushed, action])])
+"""
+    )
+    own = ["camera:=cam/image", "model:=/yolo.pt", "output:=screen", "params_file:=/nav2.yaml"]
+    start(rig, tmp_path / "own.launch.py", *own)
+    rig.decisions = rig.listen(DiagnosticArray, "front/gate/decision")
+    passed = rig.listen(Image, "front/gated/image_raw")
+    rig.camera = rig.publisher(Image, "front/cam/image")
+    rig.idle(0.5)
+    assert rig.send(scene(), TICK)["action"] == "pass" and rig.until(lambda: passed)
+
+
+@pytest.mark.parametrize("argument", ["model:=/nope.npz", "threshold:=high"])
+def test_a_bad_argument_stops_the_launch_with_the_reason(rig, capfd, argument):
+    assert start(rig, "alert_ros", "gate.launch.py", argument).wait(20) != 0
+    printed = "".join(capfd.readouterr())
+    assert printed.count("alert-ros: error:") == 1
+    assert "no such model file" in printed or "threshold must be" in printed
 
 
 def test_demo_launch_joins_the_three(rig):

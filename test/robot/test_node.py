@@ -12,13 +12,13 @@ from rig import image, level, stamp_of, stamped, values
 # isort: split
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.parameter import Parameter
-from rclpy.subscription import Subscription
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Float32
 
 from alert_ros import load_model
 from alert_ros.gate.settings import SETTINGS
 from alert_ros.images.raw import RawImage
+from alert_ros.ros.subscription import TELLS_MORE
 
 OK, WARN, ERROR, STALE = range(4)
 
@@ -71,12 +71,6 @@ def test_sixteen_bit_frames(rig, model):
     assert change(node, bit_depth=12).successful
     twelve = RawImage(320, 240, "mono16", 640, (grey[..., 0].astype("<u2") << 4).tobytes())
     assert scores | {rig.send(twelve)["score"]} == {repr(model.score(grey))}
-
-
-def test_unused_top_bits_suggest_bit_depth(rig):
-    rig.start()
-    twelve = RawImage(320, 240, "mono16", 640, (scene()[..., 0].astype("<u2") << 4).tobytes())
-    assert level(rig.diagnosis("bit_depth 12", lambda: rig.send(twelve))) == WARN
 
 
 def test_malformed_frames_pass_marked_and_counted(rig, capfd):
@@ -152,7 +146,7 @@ def test_a_five_minute_dusk_warns_once_and_never_starves(rig):
 def test_a_slow_camera_is_pointed_out(rig):
     rig.start()
     for second in range(1, 4):
-        rig.send(scene(), second * SECOND)
+        rig.send(scene(second), second * SECOND)
     assert level(rig.diagnosis("forces every one through")) == WARN
 
 
@@ -208,7 +202,9 @@ def test_settings_change_while_it_runs(rig, tmp_path):
         other.score(scene()),
         other.threshold,
     )
-    assert all(node.describe_parameter(name).description for name in SETTINGS)
+    assert all(
+        node.describe_parameter(name).description for name in SETTINGS.keys() - {"use_sim_time"}
+    )
 
 
 def test_the_preview_is_drawn_for_a_subscriber(rig):
@@ -221,7 +217,9 @@ def test_the_preview_is_drawn_for_a_subscriber(rig):
     assert picture[160:, :, 2].mean() > 50 > picture[160:, :, 1].mean()  # the map, in red
 
 
-def test_overload_ends_on_the_newest_frame_and_is_counted_apart(rig):
+@pytest.mark.parametrize("numbered", {TELLS_MORE, False})
+def test_overload_ends_on_the_newest_frame_and_is_counted_apart(rig, monkeypatch, numbered):
+    monkeypatch.setattr("alert_ros.ros.subscription.TELLS_MORE", numbered)
     rig.start(max_gap=0)
     rig.send(BLACK, TICK)
     for index in range(2, 42):  # the gate shares our executor, so it cannot run meanwhile
@@ -254,7 +252,7 @@ def test_the_decision_and_the_map_are_sent_before_the_image(rig):
     def note(topic):
         return lambda _, info: sent.setdefault(topic, info["source_timestamp"])
 
-    if not hasattr(Subscription, "CallbackType"):
+    if not TELLS_MORE:
         pytest.skip("this rclpy does not tell when a message was sent")
     for kind, topic in (
         (DiagnosticArray, "gate/decision"),

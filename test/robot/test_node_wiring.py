@@ -1,10 +1,11 @@
 """How the gate connects, starts and stops."""
 
+import itertools
 import signal
 
 import pytest
 from kit import BLACK, SECOND, TICK, save, scene
-from rig import BEST_EFFORT, Rig, image, level, stamp_of, stamped
+from rig import BEST_EFFORT, LATCHED, Rig, image, level, stamp_of, stamped
 
 # isort: split
 from diagnostic_msgs.msg import DiagnosticArray
@@ -13,7 +14,6 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image, Imu
 from std_msgs.msg import String
 
 from alert_ros import AlertError
-from alert_ros.ros.transport import profile_environment
 
 
 @pytest.mark.parametrize("camera_first", [True, False])
@@ -116,6 +116,88 @@ def test_companions_pass_with_their_frames_only(rig, info_first):
         assert list(map(stamp_of, messages)) == [stamps[3] + offset, stamps[7] + offset]
 
 
+@pytest.mark.parametrize("how", ["latched once", "on a timer", "an old stamp", "20 ms off"])
+def test_the_calibration_arrives_however_it_is_published(rig, how):
+    info = CameraInfo(width=777)
+    driver = rig.node.create_publisher(CameraInfo, "camera_info", LATCHED if "once" in how else 10)
+    if "once" in how:
+        driver.publish(stamped(info, SECOND))
+    rig.start()
+    plain = rig.listen(CameraInfo, "gated/camera_info")
+    rig.until(driver.get_subscription_count)
+    stamps = [9 * SECOND + index * SECOND // 10 for index in range(15)]
+    for index, stamp in enumerate(stamps):
+        own = {"an old stamp": SECOND, "20 ms off": stamp + 20_000_000}.get(how)
+        if own := own or (how == "on a timer" and index % 10 == 0 and stamp + 50_000_000):
+            driver.publish(stamped(info, own))
+        rig.idle(0.03)
+        rig.send(scene(index), stamp)
+    rig.idle(0.05)
+    assert [(stamp_of(each), each.width) for each in plain[-7:]] == [(s, 777) for s in stamps[-7:]]
+    late = []
+    rig.node.create_subscription(CameraInfo, "gated/camera_info", late.append, LATCHED)
+    assert rig.until(lambda: late)[0].width == 777
+
+
+def test_a_lost_frame_at_90_hz_does_not_shift_the_depth(rig):
+    rig.start(max_gap=0, companion_topics="[depth]")
+    depth, heard = rig.publisher(Image, "depth"), rig.listen(Image, f"gated{rig.namespace}/depth")
+    stamps = [SECOND + index * SECOND // 90 for index in range(12)]
+    for index, stamp in enumerate(stamps):
+        if index != 4:
+            rig.send(BLACK if index % 2 else scene(), stamp)
+        depth.publish(stamped(Image(), stamp))
+        rig.idle(0.02)
+    assert list(map(stamp_of, heard)) == rig.passed_stamps(5)
+
+
+def test_a_companion_that_is_never_published_is_reported(rig):
+    rig.start(companion_topics="[depth]")
+    stamps = itertools.count(SECOND, TICK)
+    report = rig.diagnosis("nothing arrives", lambda: rig.send(BLACK, next(stamps)))
+    assert level(report) == 1 and report.name == f"gate: {rig.namespace} camera"
+
+
+def test_the_output_may_take_the_name_that_the_input_had(rig):
+    camera = f"{rig.namespace}/camera/image_raw"
+    rig.gate(f"image_raw:={camera}", "gated/image_raw:=image_raw")
+    rig.connect(camera=camera, output="image_raw")
+    assert rig.send(scene(), TICK)["action"] == "pass" and rig.passed_stamps(1) == [TICK]
+
+
+@pytest.mark.parametrize("camera_first", [True, False])
+def test_a_best_effort_camera_is_never_asked_for_more(rig, capfd, camera_first):
+    if not camera_first:
+        rig.gate()
+        rig.idle(0.5)
+    rig.node.create_publisher(CameraInfo, "camera_info", BEST_EFFORT)
+    camera = rig.node.create_publisher(Image, "image_raw", BEST_EFFORT)
+    if camera_first:
+        rig.gate()
+    rig.until(camera.get_subscription_count)
+    rig.idle(0.5)
+    assert "incompatible" not in capfd.readouterr().err
+
+
+def test_no_frame_is_lost_or_doubled_while_the_gate_turns_reliable(rig):
+    rig.process("gate", threshold=0)
+    decisions = rig.listen(DiagnosticArray, "gate/decision")
+    rig.idle(0.5)
+    camera = rig.publisher(Image, "image_raw")
+    for index in range(1, 61):
+        camera.publish(image(BLACK[:8, :8], index * TICK))
+        rig.until(lambda index=index: len(decisions) >= index)
+        rig.idle(0.005)
+    assert list(map(stamp_of, decisions)) == [index * TICK for index in range(1, 61)]
+
+
+def test_a_subscriber_that_the_output_cannot_serve_is_a_warning(rig):
+    rig.start(output_reliability="best_effort")
+    states = rig.states()
+    rig.diagnosis("set output_reliability", lambda: rig.send(scene()))
+    assert level(states[-1]) == 1
+
+
 def test_a_companion_without_a_header_is_reported(rig):
     rig.start(companion_topics="[words]")
     rig.node.create_publisher(String, "words", 1)
@@ -139,19 +221,6 @@ def test_diagnostics_tell_why_the_camera_is_silent(rig):
     rig.diagnosis("has a publisher, but no frame arrives")
 
 
-def test_losses_in_transport_name_the_profile(rig):
-    """Real losses: best-effort frames larger than Fast DDS's default shared memory."""
-    rig.process("gate")
-    camera, frame = rig.publisher(Image, "image_raw", BEST_EFFORT), image(scene(0, (1920, 1080)))
-
-    def send():
-        for message in (frame, frame, image(BLACK[:8, :8])):
-            camera.publish(message)
-        rig.idle(0.05)
-
-    assert "fastdds_large_images.xml" in rig.diagnosis("lost in transport", send).message
-
-
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 @pytest.mark.parametrize("busy", [False, True])
 def test_a_signal_ends_it_promptly_and_quietly(rig, stop, busy):
@@ -161,12 +230,15 @@ def test_a_signal_ends_it_promptly_and_quietly(rig, stop, busy):
         rig.publisher(Image, "image_raw"),
     )
     frame = image(scene())
-    rig.until(lambda: camera.publish(frame) or decisions)
+    states = rig.states()
+    rig.until(lambda: camera.publish(frame) or (decisions and states and level(states[-1]) != 3))
     for _ in range(20 * busy):
         camera.publish(frame)
     gate.send_signal(stop)
     errors = gate.communicate(timeout=5)[1]
     assert gate.returncode == 0 and "Traceback" not in errors and "rror" not in errors
+    assert "deprecated" not in errors.lower()
+    rig.until(lambda: states[-1].message == "the gate has stopped" and level(states[-1]) == 3)
 
 
 def test_the_process_refuses_a_bad_value_in_one_line(rig):
@@ -183,19 +255,6 @@ def test_the_state_is_latched(rig):
     rig.idle(0.3)
     states = rig.states()
     assert level(rig.until(lambda: states)[0]) == 3
-
-
-@pytest.mark.parametrize("own", ["FASTRTPS_DEFAULT_PROFILES_FILE", "ROS_LOCALHOST_ONLY"])
-def test_the_profile_is_given_unless_the_user_has_a_set_up(monkeypatch, own):
-    for name in (
-        "FASTRTPS_DEFAULT_PROFILES_FILE",
-        "FASTDDS_DEFAULT_PROFILES_FILE",
-        "ROS_LOCALHOST_ONLY",
-    ):
-        monkeypatch.delenv(name, raising=False)
-    assert profile_environment()["FASTRTPS_DEFAULT_PROFILES_FILE"].endswith("large_images.xml")
-    monkeypatch.setenv(own, "1")
-    assert profile_environment() == {}
 
 
 def test_the_camera_node_waits_for_a_subscriber(rig, tmp_path):

@@ -8,10 +8,9 @@ from kit import ROOT, SECOND, TICK, load_model_once, offer
 
 from alert_ros import AlertError
 from alert_ros.gate.companions import Companions
+from alert_ros.gate.decision import OK, STALE, WARN
 from alert_ros.gate.gate import Gate
-from alert_ros.gate.load import LoadMonitor
 from alert_ros.gate.settings import SETTINGS, Settings
-from alert_ros.gate.state import ForcedState
 
 SCORES = st.lists(st.floats(0, 1), min_size=1, max_size=120)
 GAPS, RATES = st.sampled_from([0.0, 0.1, 0.25, 1.0]), st.sampled_from([0.0, 1.0, 5.0, 7.0, 60.0])
@@ -143,41 +142,79 @@ def test_the_state_does_not_flicker_through_a_five_minute_dusk(seed):
     rng, frames = np.random.RandomState(seed), 300 * 25
     wander = np.convolve(rng.normal(0, 0.02 / 5, frames), np.ones(25), "same")
     scores = np.linspace(0.65, 0.35, frames) + wander + rng.normal(0, 0.01, frames)
-    state, history = ForcedState(), [False]
-    for _, decision in play([*scores, *[0.9] * 40 * 25]):
-        state.update(decision)
-        history.append(state.active)
+    gate, history = new_gate(), [False]
+    for index, score in enumerate([*scores, *[0.9] * 40 * 25]):
+        offer(gate, score, SECOND + index * TICK, index * TICK)
+        history.append(gate.state(index * TICK).level == WARN)
     assert history[frames] and not history[-1]
     assert sum(before != after for before, after in pairwise(history[:frames])) <= 3
 
 
+ODD_CLOCKS = {
+    "coarse": lambda i: 9 * SECOND + i * TICK // (SECOND // 10) * (SECOND // 10),
+    "very coarse": lambda i: 9 * SECOND + i * TICK // SECOND * SECOND,
+    "doubled": lambda i: 9 * SECOND + i // 2 * 2 * TICK,
+    "swapped": lambda i: 9 * SECOND + (i ^ 1) * TICK,
+    "two clocks": lambda i: 9 * SECOND + i * TICK + i % 2 * 1000 * SECOND,
+    "two near clocks": lambda i: 9 * SECOND + i * TICK - i % 2 * SECOND // 3,
+    "set back": lambda i: 99 * SECOND + i * TICK - (i > 99) * 2 * SECOND,
+}
+
+
+@pytest.mark.parametrize("clock", ODD_CLOCKS.values(), ids=ODD_CLOCKS)
+def test_odd_clocks_keep_max_rate_max_gap_and_stale_right(clock):
+    stamps = [clock(index) for index in range(500)]
+    assert 98 <= actions([0.9] * 500, stamps, max_rate=5).count("pass") <= 103
+    assert 65 <= actions([0.1] * 500, stamps).count("forced") <= 81
+    gate = new_gate()
+    for index, stamp in enumerate(stamps):
+        offer(gate, 0.9, stamp, index * TICK)
+    assert [gate.state(index * TICK + wait * SECOND // 10).level for wait in (9, 11)] == [OK, STALE]
+
+
 @given(
-    st.lists(st.booleans(), min_size=1, max_size=40), st.integers(-5, 5), st.integers(0, 3_000_000)
+    st.sampled_from(["no frame", "no message"]).flatmap(
+        lambda lost: st.lists(st.sampled_from([True, False, lost]), max_size=40)
+    ),
+    st.integers(-5, 5),
+    st.integers(0, 1_500_000),
+    st.sampled_from([5_000_000, 11_111_111, 100_000_000]),
 )
-def test_companions_share_their_frames_fate(fates, lag, offset):
-    """At 200 Hz, so that the neighbours are within the tolerance too."""
-    period, matcher, slots = 5_000_000, Companions(0.015), []
-    events = [(index, "frame", index) for index in range(len(fates))]
-    events += [(index + lag, "message", index) for index in range(len(fates))]
+def test_companions_share_their_frames_fate(fates, lag, offset, period):
+    """Also where the neighbours are within the tolerance too, and where one side is lost."""
+    fates, matcher, found = [True, False, *fates], Companions("depth", 0.015), []
+    events = [(i, "frame", i) for i, fate in enumerate(fates) if fate != "no frame"]
+    events += [(i + lag, "message", i) for i, fate in enumerate(fates) if fate != "no message"]
     for _, kind, index in sorted(events):
         stamp = SECOND + index * period
         if kind == "frame":
-            slots.append(matcher.decide(matcher.expect(stamp), fates[index]))
+            found.append(matcher.decide(matcher.expect(stamp, 0), fates[index] is True))
         else:
-            slots.append(matcher.offer(stamp + offset // 2, index))
-    assert [(slot.message, slot.passed) for slot in slots if slot] == list(enumerate(fates))
+            found.append(matcher.offer(stamp + offset, index))
+    assert [(each.message, each.passed) for each in found if each] == [
+        (index, fate) for index, fate in enumerate(fates) if isinstance(fate, bool)
+    ]
+
+
+def test_a_fast_sensor_far_ahead_gives_each_frame_its_nearest_message():
+    matcher = Companions("imu", 0.015)
+    for millisecond in range(400):
+        matcher.offer(SECOND + millisecond * 10**6, millisecond, 300)
+    slots = [matcher.expect(SECOND + index * TICK, 0) for index in range(10)]
+    assert [slot.message for slot in slots] == list(range(0, 400, 40))
+
+
+def test_frames_with_one_stamp_take_their_companions_in_turn():
+    matcher = Companions("depth", 0.015)
+    for index in range(3):
+        matcher.offer(SECOND, index)
+    assert [matcher.expect(SECOND, 0).message for _ in range(3)] == [0, 1, 2]
 
 
 def test_a_companion_out_of_tolerance_is_not_matched():
-    matcher = Companions(0.015)
-    matcher.decide(matcher.expect(SECOND), True)
+    matcher = Companions("depth", 0.015)
+    matcher.decide(matcher.expect(SECOND, 0), True)
     assert matcher.offer(SECOND + 20_000_000, "late") is None
-
-
-def test_losses_are_counted_by_sequence_or_else_by_stamp():
-    load = LoadMonitor()
-    assert [load.missed_before(n, 0, 0) for n in (4, 5, 8, 1)] == [0, 0, 2, 0]
-    assert [load.missed_before(None, (99 + n) * TICK, TICK) for n in (1, 2, 5)] == [0, 0, 2]
 
 
 @pytest.mark.parametrize(

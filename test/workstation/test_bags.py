@@ -128,8 +128,9 @@ def test_several_sources_and_a_video(tmp_path, bag):
 def test_options_win_over_the_parameter_file(tmp_path, bag):
     file = tmp_path / "gate.yaml"
     file.write_text("front:\n  gate:\n    ros__parameters:\n      threshold: 1\n      max_gap: 0\n")
-    assert {row[2] for row in decisions(bag, "--params-file", file)} == {"drop"}
-    assert {row[2] for row in decisions(bag, "--params-file", file, "--threshold", 0)} == {"pass"}
+    given = [bag, "--params-file", file, "--node", "/front/gate"]
+    assert {row[2] for row in decisions(*given)} == {"drop"}
+    assert {row[2] for row in decisions(*given, "--threshold", 0)} == {"pass"}
     assert "threshold must be" in refusal("score", bag, "--threshold", "nan")
 
 

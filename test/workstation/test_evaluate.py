@@ -4,7 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
-from kit import BLACK, ROOT, covered, dimmed, refusal, run, save, scene
+from kit import BLACK, ROOT, covered, dimmed, panning, refusal, run, save, scene
 from station import drive, ids, write_bag
 
 from alert_ros import load_model
@@ -53,7 +53,7 @@ def test_training_frames_are_flagged(tmp_path, shop, trained):
 
 
 def test_a_replay_reports_what_the_robot_would_have_warned_of(tmp_path):
-    frames = [scene(0, (96, 72))] * 25 + [BLACK[:72, :96]] * 80
+    frames = [panning(index, (96, 72)) for index in range(25)] + [BLACK[:72, :96]] * 80
     bag = write_bag(tmp_path / "bag", {"/image": frames})
     words = "at 3.0 s to 4.2 s: a long run of unreliable frames (dark)"
     assert (

@@ -7,7 +7,7 @@ import subprocess
 import cv2
 import pytest
 from kit import COMMAND, attempt, refusal, run
-from rig import stamp_of, values
+from rig import Rig, discovery_server, stamp_of, values
 
 # isort: split
 from diagnostic_msgs.msg import DiagnosticArray
@@ -119,3 +119,23 @@ def test_the_demo_shows_a_gain():
     everything, kept = (float(share) for share in re.findall(r"frames +([\d.]+)%", output))
     assert kept > everything + 3
     assert "simulated: defocus" in output and "simulated: nothing" not in output
+
+
+@pytest.mark.parametrize("intruder", ["a live camera", "another node listens", "does not show"])
+def test_the_guard_sees_under_a_discovery_server_or_refuses(bag, tmp_path, monkeypatch, intruder):
+    with discovery_server(), Rig() as rig:
+        frames = []
+        rig.node.create_subscription(Image, "image_raw", frames.append, 10)
+        if "camera" in intruder:
+            rig.node.create_publisher(Image, "image_raw", 1)
+        else:
+            rig.node.create_subscription(Image, "mask", frames.append, 1)
+        monkeypatch.delenv("ROS_SUPER_CLIENT")
+        if "show" in intruder:  # as with a Fast DDS that has no super clients
+            monkeypatch.setattr("alert_ros.segmenters.node.prepare_transport", lambda: None)
+        topics = [f"{rig.namespace}/image_raw", f"{rig.namespace}/mask"]
+        assert intruder in refusal(
+            "train", bag, "--segmenter-topics", *topics, "-o", tmp_path / "m"
+        )
+        rig.idle(0.1)
+        assert frames == []

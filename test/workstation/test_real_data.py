@@ -4,6 +4,7 @@ import csv
 
 import cv2
 import decisions
+import lens
 import numpy as np
 import pytest
 from kit import refusal, run
@@ -55,6 +56,14 @@ def test_the_shipped_map_finds_a_damaged_quarter(data):
 def test_a_sunny_highway_has_no_cause(data, model):
     frames = decisions.frames_of(data / "drives/highway.mp4")
     assert {model.cause(frame) for frame in frames} == {"hard_scene"}
+
+
+@pytest.mark.parametrize("name", [*lens.MOVING, "standing_still"])
+def test_dirt_is_found_on_moving_clips_and_nothing_else_is(data, model, name):
+    clip = lens.read_clip(data, name)
+    for seed in (0, 1) * (name in lens.MOVING):
+        assert "clean it" in lens.findings(model, clip, lens.dirt(seed, 1), 5)["lens"]
+    assert [kind for kind, each in lens.NO_DIRT.items() if lens.findings(model, clip, each)] == []
 
 
 def test_a_gate_trained_on_one_drive_decides_on_the_others(data):

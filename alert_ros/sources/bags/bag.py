@@ -69,6 +69,9 @@ class Bag:
     def topics(self) -> set[str]:
         return {channel.topic for channel in self.counts}
 
+    def count(self, topic: str) -> int:
+        return sum(count for channel, count in self.counts.items() if channel.topic == topic)
+
     def find_topic(self, name: str) -> str:
         """The topic of that name, with or without its leading slash."""
         for topic in self.topics:
