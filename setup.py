@@ -6,8 +6,10 @@ SHARE = "share/alert_ros"
 SCORE = ["numpy>=1.21", "opencv-python-headless>=4.5.4"]
 TRAIN = [
     *SCORE,
+    "av>=14.1",
     "jinja2>=3",
     "joblib>=1.4",
+    "lz4>=4",
     "matplotlib>=3.6",
     "mcap>=1.2",
     "onnxruntime>=1.16",
@@ -17,6 +19,7 @@ TRAIN = [
     "scikit-image>=0.22",
     "scikit-learn>=1.6",
     "scipy>=1.11",
+    "tifffile>=2023.7",
     "tqdm>=4.60",
     "zstandard>=0.20",
 ]

@@ -34,6 +34,11 @@ def cones(bgr):
     return (bgr[..., 2] - bgr[..., 0].astype(int) > 150).astype(np.uint8)
 
 
+def stripes(bgr):
+    """Another segmenter for the same frames."""
+    return bgr[..., 2] // 60 % 2
+
+
 def write_data_set(folder, drives=4, frames=6, first_seed=0, grey=False):
     for index in range(drives * frames):
         clean = scene(first_seed + index, (96, 72))

@@ -32,12 +32,12 @@ def run(options: Namespace) -> None:
     from alert_ros.sources.opening import open_source
 
     settings = shared.settings_of(options)
-    threshold = load_model(settings.model).threshold
+    model = load_model(settings.model)
     source = open_source(options.source, options.topic) if options.source else None
-    print(f"camera ({RATE} Hz) -> gate (threshold {threshold:.2f}) -> segmenter", flush=True)
+    print(f"camera ({RATE} Hz) -> gate (threshold {model.threshold:.2f}) -> segmenter", flush=True)
     everything = []
     for played in play(
-        source, settings, options.segmenter or NAME, segmenting.preprocessing_of(options)
+        source, settings, options.segmenter or NAME, segmenting.preprocessing_of(options, model)
     ):
         everything.append(played)
         if (decision := played.decision)["action"] != "pass":

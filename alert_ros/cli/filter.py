@@ -19,8 +19,9 @@ def configure(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     from alert_ros.offline.filter import filter_bag
 
-    settings, (camera,) = shared.settings_of(options), shared.sources_of(options)
-    check_output(options.output, camera.files)
+    settings = shared.settings_of(options)
+    (camera,) = shared.sources_of(options, settings)
+    check_output(options.output, camera.protected)
     model, workers = load_model(settings.model), shared.workers_of(options)
     actions = filter_bag(camera, options.output, model, settings, workers)
     counts = ", ".join(f"{count} {action}" for action, count in actions.most_common())

@@ -40,6 +40,7 @@ def run(options: Namespace) -> None:
 
 def print_model(model: Model, name: object) -> None:
     from alert_ros.model.prediction import explained
+    from alert_ros.segmenters.preprocessing import Preprocessing
 
     print_line("model", name)
     print_line("score predicts", explained(model.meaning))
@@ -51,6 +52,9 @@ def print_model(model: Model, name: object) -> None:
     for key, value in (chosen | model.provenance).items():
         if value != []:
             print_line(key, ", ".join(map(str, value)) if isinstance(value, list) else value)
+    if model.segmenter:
+        print_line("segmenter fed with", Preprocessing.of(model.segmenter["preprocessing"]))
+        print_line("masks read with", f"--ignore {model.ignore}")
     print_line("good enough", f"{model.good_enough:.3f}")
     print_line("threshold", f"{model.threshold:.4f}")
 

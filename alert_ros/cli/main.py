@@ -11,15 +11,14 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from alert_ros import __version__
-from alert_ros.cli import demo, evaluate, filter, info, nodes, score, search, train, tune
+from alert_ros.cli import check, demo, evaluate, filter, info, nodes, score, search, train, tune
 from alert_ros.core.errors import AlertError
 
-_VERBS = (demo, train, score, evaluate, tune, filter, search, info)
+_VERBS = (demo, check, train, score, evaluate, tune, filter, search, info)
 _QUIET_AND_SERIAL = {
     # Our matrices are small: a pool of BLAS threads would only spin beside the robot's nodes.
     "OPENBLAS_NUM_THREADS": "1",
     "OPENCV_LOG_LEVEL": "SILENT",
-    "OPENCV_FFMPEG_LOGLEVEL": "-8",
 }
 _EXTRAS = {
     "score": ("numpy", "cv2"),
@@ -61,9 +60,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     log, handler = logging.getLogger("alert_ros"), logging.StreamHandler()
     handler.setFormatter(logging.Formatter("alert-ros: warning: %(message)s"))
     log.handlers = [handler]
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are removed
+    for stop in (signal.SIGTERM, signal.SIGHUP):  # so that drafts are removed; nohup still holds
+        if stop == signal.SIGTERM or signal.getsignal(stop) == signal.SIG_DFL:
+            signal.signal(stop, signal.default_int_handler)
     try:
-        options.run(options)
+        status = options.run(options) or 0
         sys.stdout.flush()
     except KeyboardInterrupt:
         return _fail("interrupted", 130)
@@ -78,7 +79,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _fail("out of memory")
     except AlertError as error:
         return _fail(str(error))
-    return 0
+    return status
 
 
 def _missing(module: str) -> str:

@@ -16,14 +16,15 @@ if TYPE_CHECKING:
     from alert_ros.sources.source import Source
     from alert_ros.sources.workers import Workers
 
+#: The settings that say how a frame is read.
+PICTURE = ("bit_depth", "infrared", "region")
 POLICY = (
     "model",
     "threshold",
     "max_gap",
     "max_rate",
     "monitor_only",
-    "bit_depth",
-    "region",
+    *PICTURE,
     "use_sim_time",
 )
 
@@ -105,8 +106,10 @@ def settings_of(options: Namespace) -> Settings:
     )
 
 
-def sources_of(options: Namespace) -> list[Source]:
-    from alert_ros.sources.masks import WithMasks
+def sources_of(options: Namespace, settings: Settings, ignore: int = 255) -> list[Source]:
+    """`ignore` is the id that a label map's unlabelled pixels get, unless the options give one."""
+    from alert_ros.sources.folder import ImageFolder
+    from alert_ros.sources.masks import with_masks
     from alert_ros.sources.opening import open_source
     from alert_ros.sources.table import is_table
 
@@ -114,9 +117,13 @@ def sources_of(options: Namespace) -> list[Source]:
     if len(paths) > 1 and any(map(is_table, paths)):
         raise AlertError("a table cannot be given together with other sources")
     topics = [getattr(options, name, None) for name in ("topic", "truth_topic", "mask_topic")]
-    sources = [open_source(path, *topics) for path in paths]
+    sources = [open_source(path, *topics, infrared=settings.infrared) for path in paths]
     if masks := getattr(options, "masks", None):
-        return [WithMasks(source, masks, nested=len(sources) > 1) for source in sources]
+        ignore = ignore if options.ignore is None else options.ignore
+        return with_masks(sources, masks, options.label_map, ignore)
+    for source in sources:
+        if isinstance(source, ImageFolder):
+            source.warn_of_masks()
     return sources
 
 
@@ -140,6 +147,7 @@ def inputs_of(options: Namespace, settings: Settings, sources: list[Source]) -> 
     from alert_ros.core.files import resource
 
     named = [getattr(options, name, None) for name in ("segmenter", "params_file", "like")]
+    named += [named[0] and f"{named[0]}.data", named[0] and named[0].rpartition(":")[0]]
     model = Path(settings.model).expanduser() if settings.model else resource("models/default.npz")
-    files = [file for source in sources for file in source.files]
+    files = [file for source in sources for file in source.protected]
     return [model, *map(Path, filter(None, named)), *files]

@@ -20,7 +20,8 @@ def run(options: Namespace) -> None:
     from alert_ros.offline.csv_output import write_csv
     from alert_ros.offline.score import COLUMNS, score_rows
 
-    settings, sources = shared.settings_of(options), shared.sources_of(options)
+    settings = shared.settings_of(options)
+    sources = shared.sources_of(options, settings)
     if options.output:
         check_output(options.output, shared.inputs_of(options, settings, sources))
     rows = score_rows(sources, load_model(settings.model), settings, shared.workers_of(options))

@@ -25,7 +25,7 @@ def configure(parser: ArgumentParser) -> None:
     )
     parser.add_argument("-o", "--output", type=Path, metavar="CSV", help="default: standard output")
     parser.add_argument("--export", type=Path, metavar="DIR", help="a new folder for the frames")
-    shared.add_settings(parser, ("model", "bit_depth", "region"))
+    shared.add_settings(parser, ("model", *shared.PICTURE))
 
 
 def run(options: Namespace) -> None:
@@ -40,7 +40,8 @@ def run(options: Namespace) -> None:
             raise AlertError(f"{word}: is neither a source nor an attribute ({known})")
     if not attributes and not options.like:
         raise AlertError(f"name what to search for ({known}), or give --like IMAGE")
-    settings, sources = shared.settings_of(options), shared.sources_of(options)
+    settings = shared.settings_of(options)
+    sources = shared.sources_of(options, settings)
     if options.output:
         check_output(options.output, shared.inputs_of(options, settings, sources))
     if options.export:

@@ -38,7 +38,7 @@ def configure(parser: ArgumentParser) -> None:
         "--no-cache", action="store_true", help="keep no segmenter results in ~/.cache/alert_ros"
     )
     segmenting.add_segmenter(parser, recorded=False)
-    shared.add_settings(parser, ("bit_depth", "region"))
+    shared.add_settings(parser, shared.PICTURE)
 
 
 def run(options: Namespace) -> None:
@@ -46,7 +46,8 @@ def run(options: Namespace) -> None:
     from alert_ros.sources.table import Table
     from alert_ros.training.recipe import Recipe
 
-    settings, sources = shared.settings_of(options), shared.sources_of(options)
+    settings = shared.settings_of(options)
+    sources = shared.sources_of(options, settings)
     check_output(options.output, shared.inputs_of(options, settings, sources))
     recipe = Recipe(
         use_truth=segmenting.has_truth(options),
@@ -66,6 +67,7 @@ def run(options: Namespace) -> None:
         if segmenter:
             from alert_ros.training.segmentation import train
 
+            segmenting.stop_if_wrong(options, sources, segmenter, recipe.metric, settings)
             model = train(sources, segmenter, recipe, workers, lambda plan: print(plan, flush=True))
         elif isinstance(sources[0], Table):
             from alert_ros.training.tables import train_on_table

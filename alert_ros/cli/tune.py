@@ -30,7 +30,7 @@ def configure(parser: ArgumentParser) -> None:
     )
     shared.add_costs(parser, cost_in=goal)
     segmenting.add_segmenter(parser, recorded=True)
-    shared.add_settings(parser, ("model", "bit_depth", "region"))
+    shared.add_settings(parser, ("model", *shared.PICTURE))
 
 
 def run(options: Namespace) -> None:
@@ -38,13 +38,16 @@ def run(options: Namespace) -> None:
     from alert_ros.offline.measuring import measure
     from alert_ros.offline.tune import Goal, tune
 
-    settings, sources = shared.settings_of(options), shared.sources_of(options)
+    settings = shared.settings_of(options)
+    model, measured = load_model(settings.model), None
+    sources = shared.sources_of(options, settings, model.ignore) if options.sources else []
     if options.output:
         check_output(options.output, shared.inputs_of(options, settings, sources))
-    model, measured = load_model(settings.model), None
     if sources:
         workers = shared.workers_of(options)
-        with segmenting.measurer_of(options, model, replace(settings, max_gap=0.0)) as measurer:
+        with segmenting.measurer_of(
+            options, sources, model, replace(settings, max_gap=0.0)
+        ) as measurer:
             measured = measure(sources, measurer, workers)
     elif segmenting.has_segmenter(options):
         raise AlertError("give a SOURCE of frames that the model was not trained on")

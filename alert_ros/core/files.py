@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import fcntl
 import os
+import shutil
+import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from alert_ros.core.errors import AlertError
+
+_DRAFTS = ".alert-ros-"
 
 
 def check_output(path: Path, inputs: Iterable[Path | None] = ()) -> None:
@@ -29,19 +34,45 @@ def staged(path: Path, *, durable: bool = True) -> Iterator[Path]:
     """A place to build a file or folder, moved to `path` only if the block finishes."""
     target = path.resolve()
     try:
-        with TemporaryDirectory(prefix=".alert-ros-", dir=target.parent) as scratch:
+        _remove_abandoned_drafts(target.parent)
+        with TemporaryDirectory(prefix=_DRAFTS, dir=target.parent) as scratch, _claim(scratch):
             draft = Path(scratch, target.name)
             yield draft
             for written in filter(Path.is_file, [draft, *draft.glob("*")] if durable else []):
                 with written.open("rb") as file:
                     os.fsync(file.fileno())
+            with suppress(FileNotFoundError):
+                shutil.copymode(target, draft)
             draft.replace(target)
     except OSError as error:
-        if error.filename and not str(error.filename).startswith(
-            str(target.parent / ".alert-ros-")
-        ):
+        if error.filename and not str(error.filename).startswith(str(target.parent / _DRAFTS)):
             raise  # about some input, not about this output
         raise AlertError(f"{path}: cannot be written: {error.strerror or error}") from error
+
+
+@contextmanager
+def _claim(folder: str | Path) -> Iterator[bool]:
+    """Whether we have got the folder's lock. It is freed even if the process is killed."""
+    descriptor = os.open(folder, os.O_RDONLY | os.O_NOFOLLOW)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError:  # it is in use, or this file system has no locks
+            yield False
+        else:
+            yield True
+    finally:
+        os.close(descriptor)
+
+
+def _remove_abandoned_drafts(parent: Path) -> None:
+    for folder in parent.glob(f"{_DRAFTS}????????"):
+        # An empty one may be so new that its owner has not claimed it yet.
+        with suppress(OSError):
+            if any(folder.iterdir()) or time.time() - folder.stat().st_mtime > 60:
+                with _claim(folder) as is_abandoned:
+                    if is_abandoned:
+                        shutil.rmtree(folder)
 
 
 def resource(name: str) -> Path:

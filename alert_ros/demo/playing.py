@@ -11,8 +11,8 @@ from typing import NamedTuple
 from alert_ros.demo import scene
 from alert_ros.demo.stack import DemoStack
 from alert_ros.gate.settings import Settings
-from alert_ros.segmenters.onnx import Preprocessing
 from alert_ros.segmenters.opening import open_segmenter
+from alert_ros.segmenters.preprocessing import Preprocessing
 from alert_ros.sources.source import Source
 
 _FRAMES = 180
@@ -37,7 +37,10 @@ def play(
     first = next(frames)
     segment(first)  # a bad segmenter fails here, with its own message
     of_gate = {"model": settings.model, "region": settings.region}
-    of_segmenter = {key: getattr(preprocessing, key) for key in ("mean", "std", "channels")}
+    of_segmenter = {
+        key: getattr(preprocessing, key)
+        for key in ("mean", "std", "channels", "output", "letterbox")
+    }
     with ExitStack() as cleanup:
         stack = DemoStack(cleanup, of_gate, of_segmenter | {"segmenter": segmenter})
         stack.connect(first)

@@ -2,7 +2,7 @@
 
 Subscribed: image_raw.
 Published: mask (class ids at the frame's size, mono8 or mono16, with the frame's header).
-Parameters: segmenter, mean, std, channels.
+Parameters: segmenter, mean, std, channels, output, letterbox.
 """
 
 from __future__ import annotations
@@ -19,8 +19,8 @@ from alert_ros.images.messages import IMAGE, read_image
 from alert_ros.ros.messages import image_message
 from alert_ros.ros.parameters import declare_fixed
 from alert_ros.ros.subscription import RawSubscription, Received
-from alert_ros.segmenters.onnx import Preprocessing
 from alert_ros.segmenters.opening import open_segmenter
+from alert_ros.segmenters.preprocessing import Preprocessing
 
 
 class SegmenterNode(Node):
@@ -33,6 +33,8 @@ class SegmenterNode(Node):
             tuple(declare_fixed(self, "mean", [0.0], "Subtracted from pixels scaled to 0..1.")),
             tuple(declare_fixed(self, "std", [1.0], "Divides the pixels after that.")),
             declare_fixed(self, "channels", "", "rgb or bgr; empty for the usual order.") or None,
+            output=declare_fixed(self, "output", "", "The ONNX output to read.") or None,
+            letterbox=declare_fixed(self, "letterbox", False, "Keep the frame's shape.") or None,
         )
         self._segment = open_segmenter(name or DEMO_SEGMENTER, preprocessing)
         self._masks = self.create_publisher(Image, "mask", 5)

@@ -15,6 +15,7 @@ from alert_ros.gate.policy import Policy
 from alert_ros.gate.scoring import ScoredFrame, score_frame
 from alert_ros.gate.settings import MODEL_THRESHOLD, Settings
 from alert_ros.gate.state import Finding, State
+from alert_ros.images.deep import DeepCamera, DeepPicture
 from alert_ros.images.picture import Picture
 from alert_ros.model.model import Model
 
@@ -59,6 +60,7 @@ class Gate(Generic[Item]):
         self._now, self._required = now, list(companions)
         self._policy: Policy[Item] = Policy(settings)
         self._state, self._health, self._load = State(), Health(now), LoadMonitor()
+        self._camera, self._most_bits = DeepCamera(), 0
         self._freeze, self._lens = FreezeWatch(), LensWatch()
         self._matchers = {
             topic: (Calibrations if is_calibration(topic) else Companions)(
@@ -93,15 +95,20 @@ class Gate(Generic[Item]):
         return skipped
 
     def camera_changed(self) -> None:
-        """The next frame comes from another publisher, which counts its frames anew."""
+        """The next frame comes from another publisher, with a count and levels of its own."""
         self._load.restart()
+        self._camera, self._most_bits = DeepCamera(), 0
 
     def offer(
         self, item: Item, picture: Picture, stamp: int, now: int, scored: ScoredFrame | None = None
     ) -> list[Decision[Item]]:
         """Take a frame. It is scored here, unless a worker has done that."""
         self._now, timeline = now, self._policy.timeline
-        scored = scored or score_frame(picture, self.model, self.settings)
+        if not scored:
+            picture = self._camera.read(picture, self.settings.infrared)
+            scored = score_frame(picture, self.model, self.settings)
+        if isinstance(picture, DeepPicture):
+            self._most_bits = max(self._most_bits, picture.found.bits)
         frame = Decision(item, scored, self.threshold, now)
         decisions = self._policy.offer(frame, stamp)
         may_repeat = self.settings.use_sim_time and timeline.stamp_is_fresh
@@ -147,7 +154,11 @@ class Gate(Generic[Item]):
         """What is wrong, the worst first."""
         if self._state.is_silent(now):
             return [Finding(ERROR, self.surroundings.silence, "silence")]
+        unused_bits = (
+            f"the top bits of the 16-bit frames stay unused; try bit_depth {self._most_bits}, or 0"
+        )
         warnings = {
+            "bit depth": unused_bits * (0 < self._most_bits < self.settings.bit_depth),
             "output": self.surroundings.blockage,
             "lens": self._lens.problem,
             "slow camera": self._policy.too_slow,

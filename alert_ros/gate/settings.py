@@ -35,7 +35,10 @@ class Settings:
         range=(0.0, 1000.0),
     )
     monitor_only: bool = _setting(False, "Score every frame and pass every frame.")
-    bit_depth: int = _setting(16, "Bits that the camera uses in 16-bit images.", range=(8, 16))
+    bit_depth: int = _setting(
+        0, "Bits that the camera uses in 16-bit images; 0 finds their range.", range=(8, 16)
+    )
+    infrared: bool = _setting(False, "16UC1 frames are a picture, and no depth.")
     region: Region = _setting(
         WHOLE_FRAME,
         "Left, top, right and bottom of the part of the frame that counts, as shares of it.",

@@ -11,6 +11,7 @@ import numpy as np
 
 from alert_ros.core.errors import FrameError
 from alert_ros.core.types import Array
+from alert_ros.images.levels import Levels, find_levels
 
 MAX_PIXELS = 64_000_000
 THUMBNAIL_SIZE = (320, 240)
@@ -32,6 +33,9 @@ _TO_BGR = {
 class Picture(ABC):
     """An image in whatever form it came. Its methods raise FrameError if it cannot be decoded."""
 
+    #: Whether decoding it costs more than scoring it.
+    is_packed = False
+
     @abstractmethod
     def samples(self, *, reduced: bool = False) -> tuple[Array, str]:
         """The 8- or 16-bit samples and their order: mono, bgr, rgb, bgra, rgba or a Bayer pattern.
@@ -44,13 +48,21 @@ class Picture(ABC):
         """Whether its message says so; known without decoding."""
         return False
 
-    def bgr(self, bit_depth: int = 16) -> Array:
-        """The whole image, 8-bit BGR."""
-        return _to_bgr(*_develop(*self.samples(), bit_depth))
+    def as_infrared(self) -> Picture:
+        """Itself, but with 16UC1 read as mono16 and not as depth."""
+        return self
 
-    def thumbnail(self, bit_depth: int = 16) -> Array:
+    def levels(self, pixels: Array, order: str) -> Levels:
+        """Of its own 16-bit samples."""
+        return find_levels(pixels, order == "mono", is_coarse=False)
+
+    def bgr(self, bit_depth: int = 0) -> Array:
+        """The whole image, 8-bit BGR. Without `bit_depth`, the range of 16-bit samples is found."""
+        return _to_bgr(*self._develop(False, bit_depth))
+
+    def thumbnail(self, bit_depth: int = 0) -> Array:
         """The image at 320x240, 8-bit BGR. Channels are reordered after shrinking."""
-        pixels, order = _develop(*self.samples(reduced=True), bit_depth)
+        pixels, order = self._develop(True, bit_depth)
         return _to_bgr(cv2.resize(pixels, THUMBNAIL_SIZE), order)
 
     def class_ids(self) -> Array:
@@ -59,6 +71,19 @@ class Picture(ABC):
         if order != "mono":
             raise FrameError("bad_mask", "a colour image; a mask holds one class id for each pixel")
         return pixels
+
+    def _develop(self, reduced: bool, bit_depth: int) -> tuple[Array, str]:
+        """To 8 bits, and demosaiced: the steps that would give another result after shrinking."""
+        pixels, order = self.samples(reduced=reduced)
+        if pixels.dtype.itemsize == 2:
+            pixels = (Levels(bit_depth) if bit_depth else self.levels(pixels, order)).to_8_bits(
+                pixels
+            )
+        if order in BAYER:
+            if min(pixels.shape[:2]) < 2:
+                raise FrameError("bad_layout", "a Bayer image needs at least 2x2 pixels")
+            return cv2.cvtColor(pixels, BAYER[order]), "bgr"
+        return pixels, order
 
 
 @dataclass
@@ -101,18 +126,6 @@ def check_size(width: int, height: int) -> None:
         raise FrameError("empty", f"the image is empty ({width}x{height})")
     if width * height > MAX_PIXELS:
         raise FrameError("too_large", f"{width}x{height} is over the limit of 64 megapixels")
-
-
-def _develop(pixels: Array, order: str, bit_depth: int) -> tuple[Array, str]:
-    """To 8 bits, and demosaiced: the two steps that would give another result after shrinking."""
-    if pixels.dtype.itemsize == 2:
-        shifted = pixels >> (bit_depth - 8)
-        pixels = cv2.convertScaleAbs(shifted)
-    if order in BAYER:
-        if min(pixels.shape[:2]) < 2:
-            raise FrameError("bad_layout", "a Bayer image needs at least 2x2 pixels")
-        return cv2.cvtColor(pixels, BAYER[order]), "bgr"
-    return pixels, order
 
 
 def _to_bgr(pixels: Array, order: str) -> Array:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -17,7 +17,13 @@ _INTERLEAVED = {
     f"{name}{bits}": (name.removeprefix("bayer_"), channels, bits // 8)
     for name, channels in _CHANNELS.items()
     for bits in (8, 16)
-} | {"8uc1": ("mono", 1, 1), "8uc3": ("bgr", 3, 1), "8uc4": ("bgra", 4, 1)}
+} | {
+    "8uc1": ("mono", 1, 1),
+    "8uc3": ("bgr", 3, 1),
+    "8uc4": ("bgra", 4, 1),
+    "16uc3": ("bgr", 3, 2),
+    "16uc4": ("bgra", 4, 2),
+}
 _PACKED_YUV = {
     "uyvy": cv2.COLOR_YUV2BGR_UYVY,
     "yuv422": cv2.COLOR_YUV2BGR_UYVY,
@@ -33,7 +39,10 @@ DEPTH_ENCODINGS = ("16uc1", "32fc1", "64fc1")
 
 
 def depth_error(encoding: str) -> FrameError:
-    return FrameError("depth", f"'{encoding}' is depth, not a photo; use a colour or mono topic")
+    remedy = "use a colour or mono topic"
+    if encoding.lower().startswith("16uc1") and "depth" not in encoding.lower():
+        remedy += ", or set infrared if it is a picture"
+    return FrameError("depth", f"'{encoding}' is depth, not a photo; {remedy}")
 
 
 @dataclass
@@ -71,7 +80,10 @@ class RawImage(Picture):
 
     @property
     def claims_16_bits(self) -> bool:
-        return self.encoding.endswith("16")
+        return _INTERLEAVED.get(self.encoding.lower(), ("", 0, 0))[2] == 2
+
+    def as_infrared(self) -> Picture:
+        return replace(self, encoding="mono16") if self.encoding.lower() == "16uc1" else self
 
     def class_ids(self) -> Array:
         if kind := _ID_TYPES.get(self.encoding.lower()):

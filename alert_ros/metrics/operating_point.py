@@ -32,10 +32,14 @@ def good_enough_for(usual_quality: float) -> float:
 
 
 def dropped_share(outcomes: Outcomes, threshold: float, rows: Array) -> Estimate:
-    """Of those rows. The 95% interval holds for near copies, and where none at all was dropped."""
-    dropped = outcomes.score[rows] < threshold
-    share, low, high = jackknife(lambda part: float(dropped[part].mean()), outcomes.group[rows])
-    count, others = int(dropped.sum()), int((~dropped).sum())
+    """Of those rows."""
+    return share_estimate(outcomes.score[rows] < threshold, outcomes.group[rows])
+
+
+def share_estimate(hits: Array, group: Array) -> Estimate:
+    """The 95% interval holds for near copies, and where there is no hit at all."""
+    share, low, high = jackknife(lambda part: float(hits[part].mean()), group)
+    count, others = int(hits.sum()), int((~hits).sum())
     # Clopper and Pearson's bounds, for independent frames.
     low = min(low, float(betaincinv(count, others + 1, 0.025))) if count else 0.0
     high = max(high, float(betaincinv(count + 1, others, 0.975))) if others else 1.0

@@ -37,11 +37,14 @@ class Model:
     #: How quality was measured in training; an evaluation measures it the same way.
     measure: str = "pixel"
     classes: tuple[int, ...] = ()
+    ignore: int = 255
     error_scale: float | None = None
     region: Region = WHOLE_FRAME
     held_out: Outcomes | None = None
     #: Checksums of the training frames, so that an evaluation on them can be flagged.
     trained_on: Array | None = None
+    #: The segmenter that it was trained for, and how that was fed; empty if there was none.
+    segmenter: dict[str, Any] = field(default_factory=dict)
     #: Text for people. Nothing may depend on it.
     provenance: dict[str, Any] = field(default_factory=dict)
 

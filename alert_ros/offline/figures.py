@@ -18,7 +18,7 @@ from alert_ros.metrics.curves import (
     points,
     ram_curve,
 )
-from alert_ros.metrics.groups import splits
+from alert_ros.metrics.groups import number_groups, splits
 from alert_ros.metrics.operating_point import (
     gain_estimate,
     good_enough_for,
@@ -26,6 +26,7 @@ from alert_ros.metrics.operating_point import (
 )
 from alert_ros.model.model import Model, Outcomes
 from alert_ros.model.prediction import explained
+from alert_ros.offline.acceptance import faults_caught, share_figure
 from alert_ros.offline.mask_age import mask_age
 from alert_ros.offline.measuring import Measurements
 
@@ -53,8 +54,8 @@ class Requirements:
         quality = measurements.outcomes.quality
         if np.isin(quality, (0, 1)).all():
             return 1.0
-        # Above the median, so that it still holds if up to half of the frames are ruined.
-        return good_enough_for(float(np.quantile(quality, 0.7)))
+        # Above the median, so that it still holds if up to half of the other frames are ruined.
+        return good_enough_for(float(np.quantile(quality[quality > 0], 0.7)))
 
 
 def compute_figures(
@@ -63,12 +64,15 @@ def compute_figures(
     rows = measurements.rows
     timed = [rows[rows["source"] == index] for index in range(len(measurements.sources))]
     timed = [part for part in timed if len(part) and np.isfinite(part["time"]).all()]
+    good_enough = requirements.good_from(measurements, model) if measurements.meaning else None
     figures: Figures = {
+        "acceptance": _acceptance(measurements, good_enough),
         "sources": measurements.sources,
         "score_predicts": explained(model.meaning),
         "threshold": measurements.threshold,
         "frames": len(rows),
         "share_kept": float(rows["passed"].mean()),
+        "share_below_threshold": float((rows["score"] < measurements.threshold).mean()),
         "share_unfamiliar": float(1 - rows["familiar"].mean()),
         "actions": {name: int((rows["action"] == i).sum()) for i, name in enumerate(ACTIONS)},
         "causes": dict(sorted(measurements.causes.items(), key=lambda entry: -entry[1])),
@@ -77,10 +81,8 @@ def compute_figures(
         "findings": [asdict(finding) for finding in measurements.findings],
         "cpu": _cpu(rows),
     }
-    if measurements.meaning:
-        figures["quality"] = _quality(
-            measurements, requirements.good_from(measurements, model), requirements.cost
-        )
+    if good_enough is not None:
+        figures["quality"] = _quality(measurements, good_enough, requirements.cost)
     if requirements.segmenter_rate and requirements.deadline and timed:
         gated = [
             (p["time"][k], (p["time"] + p["delay"])[k], p["time"][-1])
@@ -98,6 +100,25 @@ def compute_figures(
         calls = [figures["mask_age"][stack]["segmenter_calls"] for stack in ("ungated", "gated")]
         figures["cpu"] = _cpu(rows, calls[0] - calls[1])
     return figures
+
+
+def _acceptance(measurements: Measurements, good_enough: float | None) -> Figures:
+    """By the threshold alone: a frame that is forced through or throttled says nothing of it."""
+    rows = measurements.rows
+    group, scored = number_groups(rows["group"]), np.isfinite(rows["score"])
+    dropped = caught = None
+    by_kind: Figures = {}
+    if good_enough is not None:
+        good = scored & (rows["quality"] >= good_enough)
+        dropped = share_figure(rows["score"][good] < measurements.threshold, group[good])
+    if (harmful := measurements.harmful) is not None:
+        caught, by_kind = faults_caught([(*each[:2], group[each[2]]) for each in harmful])
+    return {
+        "good_frames_dropped": dropped,
+        "harmful_faults_caught": caught,
+        "unfamiliar": share_figure(rows["familiar"][scored] == 0, group[scored]),
+        "by_kind": by_kind,
+    }
 
 
 def _longest_gap(rows: Array) -> float:

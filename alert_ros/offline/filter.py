@@ -15,14 +15,16 @@ from alert_ros.gate.companions import camera_info_topic, is_calibration
 from alert_ros.gate.decision import Status
 from alert_ros.gate.settings import Settings
 from alert_ros.images.messages import Header, read_stamp
+from alert_ros.images.video import CANNOT_CUT
 from alert_ros.model.model import Model
 from alert_ros.offline.replay import RecordedCompanion, Replay
-from alert_ros.sources.bags.bag import Bag
+from alert_ros.sources.bags.bag import Bag, unpacked
 from alert_ros.sources.bags.camera import BagCamera, picture_of
+from alert_ros.sources.bags.copying import Edit
 from alert_ros.sources.bags.storage import Channel, Message
-from alert_ros.sources.bags.writing import bag_writer, check_bag_name
+from alert_ros.sources.bags.writing import check_bag_name, write_edited
 from alert_ros.sources.source import Source
-from alert_ros.sources.workers import Workers, progress
+from alert_ros.sources.workers import Workers
 
 _DECISIONS = "diagnostic_msgs/msg/DiagnosticArray"
 
@@ -36,8 +38,12 @@ def filter_bag(
     if camera.path.is_dir() and camera.path.resolve() in output.resolve().parents:
         raise AlertError(f"{output}: is inside the input bag; write it elsewhere")
     bag = camera.bag
-    ros1 = any(channel.ros1 for channel in bag.counts)
-    check_bag_name(output, ros1)
+    if camera.first_packet:
+        raise AlertError(
+            f"{camera.path}: {camera.topic} is video, and {CANNOT_CUT}; `alert-ros score` lists "
+            "the frames to skip, or record the decoded images and filter those"
+        )
+    check_bag_name(output, bag)
     topics = {bag.find_topic(topic) for topic in settings.companion_topics}
     if camera.topic in topics:
         raise AlertError(f"companion_topics lists the camera {camera.topic} itself")
@@ -50,30 +56,40 @@ def filter_bag(
 
     companions = {topic: _numbered(bag, topic) for topic in sorted(topics)}
     replay = Replay([camera], model, settings, workers, companions=companions)
-    decisions = {each.item.number: each.status() for each in replay}
-    dropped = {(topic, number) for topic, number, *_ in replay.dropped_companions}
+    frames = sorted((each.item.number, each.item.frame.arrival, each.status()) for each in replay)
+    place_of = _Places()
+    decisions = {place_of(camera.topic, time): status for _, time, status in frames}
+    dropped = {companion.message for companion in replay.dropped_companions}
 
-    recorder = _DecisionRecorder(bag, camera.topic, ros1)
-    seen: Counter[str] = Counter()
-    with bag_writer(output, bag, [*bag.counts, recorder.channel]) as write:
-        for message in progress(bag.messages(bag.topics), bag.counts.total(), "writing"):
-            topic = message.channel.topic
-            number = seen[topic]
-            seen[topic] += 1
-            if topic == camera.topic:
-                write(recorder.message(picture_of(message)[0], decisions[number], message.time))
-                if decisions[number].values["passed"] == "1":
-                    write(message)
-            elif (topic, number) not in dropped:
-                write(message)
+    recorder, place_of = _DecisionRecorder(bag, camera.topic, bag.ros1), _Places()
+    channel = next(each for each in bag.counts if each.topic == camera.topic)
+
+    def judge(topic: str, time: int, data: bytes) -> tuple[bool, bytes | None]:
+        if topic != camera.topic:
+            return topic not in topics or place_of(topic, time) not in dropped, None
+        if not (decision := decisions.get(place_of(topic, time))):
+            return True, None
+        header, _ = picture_of(Message(channel, time, unpacked(data)))
+        return decision.values["passed"] == "1", recorder.message(header, decision)
+
+    write_edited(bag, output, Edit(recorder.channel, judge))
     return Counter(decision.values["action"] for decision in decisions.values())
 
 
+class _Places(Counter[tuple[str, int]]):
+    """Names a message by its topic and time, since a file need not hold them in order of time."""
+
+    def __call__(self, topic: str, time: int) -> tuple[str, int, int]:
+        self[topic, time] += 1
+        return topic, time, self[topic, time]
+
+
 def _numbered(bag: Bag, topic: str) -> Iterator[RecordedCompanion]:
-    """Each message stands for its place among the topic's messages."""
-    for number, message in enumerate(bag.messages([topic])):
+    """Each message stands for its place."""
+    place_of = _Places()
+    for message in bag.messages([topic]):
         stamp = read_stamp(message.data, ros1=message.channel.ros1)
-        yield RecordedCompanion(message.time, topic, stamp, number)
+        yield RecordedCompanion(message.time, topic, stamp, place_of(topic, message.time))
 
 
 class _DecisionRecorder:
@@ -89,7 +105,7 @@ class _DecisionRecorder:
         digest = md5 if ros1 else store.hash_rihs01(_DECISIONS)
         self.channel = Channel(topic, _DECISIONS, ros1, definition, digest)
 
-    def message(self, header: Header, decision: Status, time: int) -> Message:
+    def message(self, header: Header, decision: Status) -> bytes:
         types: Any = self._store.types
         status = types["diagnostic_msgs/msg/DiagnosticStatus"](
             level=decision.level,
@@ -106,4 +122,4 @@ class _DecisionRecorder:
             types["std_msgs/msg/Header"](*sequence, stamp, header.frame_id), [status]
         )
         serialise = self._store.serialize_ros1 if self._ros1 else self._store.serialize_cdr
-        return Message(self.channel, time, bytes(serialise(array, _DECISIONS)))
+        return bytes(serialise(array, _DECISIONS))

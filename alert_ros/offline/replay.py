@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from heapq import merge
 from itertools import chain
@@ -51,6 +51,8 @@ class RecordedFinding:
     message: str
     first: float
     last: float
+    #: The start and the end of each time that it was said.
+    spans: list[list[float]] = field(default_factory=list)
 
     def __str__(self) -> str:
         until = f" to {self.last:.1f} s" if self.last > self.first else ""
@@ -62,6 +64,10 @@ Work = Callable[[Frame], tuple[ScoredFrame, Any]]
 
 def _score(model: Model, settings: Settings, frame: Frame) -> tuple[ScoredFrame, None]:
     return score_frame(frame.picture, model, settings)._replace(thumbnail=None), None
+
+
+def _numbered(source: Source, first: int) -> Iterator[Frame]:
+    return (replace(frame, row=row) for row, frame in enumerate(source, first))
 
 
 class Replay:
@@ -89,11 +95,12 @@ class Replay:
         )
         self._work, self._heavy = work or partial(_score, model, settings), heavy
         self._companions = companions or {}
-        self._frames = 0
         self.threshold = threshold_of(settings, model)
         #: These fill as the replay goes on.
         self.findings: list[RecordedFinding] = []
         self.dropped_companions: list[Companion] = []
+        #: The level of the gate's state after each frame.
+        self.states = bytearray()
 
     def __iter__(self) -> Iterator[Decision[Replayed]]:
         for source in self._sources:
@@ -108,7 +115,7 @@ class Replay:
         gate.surroundings = Surroundings(_SILENCE)
         watch, skips = _Watch(gate, source), Skips("could not be scored and pass as they are")
         results = (
-            self._workers.map(self._work, source, batch=2)
+            self._workers.map(self._work, _numbered(source, len(self.states)), batch=2)
             if self._heavy
             else self._workers.map_lightly(self._work, source)
         )
@@ -130,9 +137,9 @@ class Replay:
                 skips.count(frame, scored.error)
                 yield from gate.tick(now)
                 watch.before_frame(now)
-                item = Replayed(self._frames, frame, extra)
+                item = Replayed(len(self.states), frame, extra)
                 yield from gate.offer(item, frame.picture, frame.stamp or 0, now, scored)
-                self._frames += 1
+                self.states.append(gate.state(now).level)
             self.dropped_companions += [each for each in gate.take_companions() if not each.passed]
         for finding in watch.finish():
             self.findings.append(finding)
@@ -168,4 +175,13 @@ class _Watch:
             first = RecordedFinding(
                 str(self._source.path), problem, level, message, seconds, seconds
             )
-            self._found.setdefault(problem, first).last = seconds
+            finding = self._found.setdefault(problem, first)
+            if problem == "silence":  # which began a second after the last frame
+                finding.spans.append(
+                    [min(seconds, seconds - (now - self._last_frame) / SECOND + 1), seconds]
+                )
+            elif finding.spans and seconds - finding.last <= 1.001:
+                finding.spans[-1][1] = seconds
+            else:
+                finding.spans.append([seconds, seconds])
+            finding.last = seconds

@@ -2,54 +2,37 @@
 
 from __future__ import annotations
 
-import base64
-import io
 import json
+from collections.abc import Iterable
 from pathlib import Path
 
-import cv2
-import jinja2
-from matplotlib.figure import Figure
-
 from alert_ros.core.files import staged
-from alert_ros.core.types import Array
-from alert_ros.images.drawing import with_map
 from alert_ros.offline.figures import Figures
 from alert_ros.offline.measuring import Measurements
-from alert_ros.offline.plots import curve_plot, score_plot
+from alert_ros.offline.pages import render
+from alert_ros.offline.plots import curve_plot
+from alert_ros.offline.timeline_plot import timeline_plot
+from alert_ros.offline.verdict import LIMITS
 
 
 def write_report(path: Path, figures: Figures, measurements: Measurements) -> None:
-    plots = {"scores": score_plot(measurements.rows, measurements.threshold)}
+    plots, digits = {"scores": timeline_plot(measurements)}, {}
     if quality := figures.get("quality"):
-        plots["adr"] = curve_plot(
-            quality["rates"], quality["adr"], f"{quality['name']} of kept frames"
-        )
+        label = f"{quality['name']} of kept frames"
+        plots["adr"] = curve_plot(quality["rates"], quality["adr"], label)
         plots["ram"] = curve_plot(
             quality["rates"], quality["ram"], "points for each frame", ram=True
         )
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, trim_blocks=True
-    )
-    environment.filters |= {
-        "svg": _svg,
-        "jpeg": _jpeg,
-        "with_map": with_map,
-        "number": lambda value, digits=3: "none" if value is None else f"{value:.{digits}f}",
-        "percent": lambda value: "none" if value is None else f"{value:.1%}",
-    }
-    examples = {"Lowest scores": measurements.worst, "Highest scores": measurements.best}
-    page = environment.get_template("report.html").render(figures, plots=plots, examples=examples)
+        columns = ("threshold", "quality_kept")
+        digits = {c: _digits(row[c] for row in quality["thresholds"]) for c in columns}
+    extras = {"plots": plots, "examples": measurements.examples, "digits": digits, "limits": LIMITS}
+    page = render("report.html", figures | extras)
     with staged(path) as html, staged(path.with_suffix(".json")) as data:
-        html.write_text(page, encoding="utf-8", errors="replace")
+        html.write_bytes(page)
         data.write_text(json.dumps(figures, indent=1, allow_nan=False))
 
 
-def _svg(figure: Figure) -> str:
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format="svg", metadata={"Date": None})
-    return f"data:image/svg+xml;base64,{base64.b64encode(buffer.getvalue()).decode()}"
-
-
-def _jpeg(bgr: Array) -> str:
-    return f"data:image/jpeg;base64,{base64.b64encode(cv2.imencode('.jpg', bgr)[1].data).decode()}"
+def _digits(values: Iterable[float | None]) -> int:
+    """As many as tell the values apart."""
+    known = {value for value in values if value is not None}
+    return next((d for d in range(3, 7) if len({round(v, d) for v in known}) == len(known)), 7)

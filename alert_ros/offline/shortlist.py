@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import cv2
 import numpy as np
@@ -14,57 +13,76 @@ from alert_ros.sources.source import Frame
 Item = TypeVar("Item")
 _MOMENT = 2 * SECOND
 _NEAR_COPY = 0.04  # mean difference of two sketches, as a share of white
-_SPARE = 2  # a better frame can displace two neighbours at once
+# Candidates are a quarter of a moment apart, so each one chosen rules out up to eight others.
+_FINENESS, _SPARE = 4, 9
+_SKETCH = (16, 12)
 
 
 def sketch(thumbnail: Array) -> Array:
     """A few pixels that tell near copies apart from other frames."""
-    return cv2.resize(thumbnail[::4, ::4], (16, 12), interpolation=cv2.INTER_AREA)
+    return cv2.resize(thumbnail[::4, ::4], _SKETCH, interpolation=cv2.INTER_AREA)
 
 
-@dataclass
-class _Entry(Generic[Item]):
-    merit: float
-    source: str
-    time: int | None
-    sketch: Array
-    item: Item
+class _Place(NamedTuple):
+    source: int
+    time: float  # NaN for a frame that has none
+    look: Array
+
+
+class _Places:
+    def __init__(self, room: int) -> None:
+        self._sources, self._times = np.full(room, -1), np.zeros(room)
+        self._looks = np.zeros((room, 3 * _SKETCH[0] * _SKETCH[1]), np.int16)
+
+    def put(self, index: int, place: _Place) -> None:
+        self._sources[index], self._times[index], self._looks[index] = place
+
+    def near(self, place: _Place, reach: float) -> Array:
+        """The indices of those within that share of a moment."""
+        rows = np.flatnonzero(self._sources == place.source)
+        if not np.isnan(place.time):
+            return rows[np.abs(self._times[rows] - place.time) < reach * _MOMENT]
+        # Relative to their contrast, or all dark or foggy frames would count as copies.
+        limit = reach * _NEAR_COPY * 255 * min(float(place.look.std()) / 64, 1.0)
+        return rows[np.abs(self._looks[rows] - place.look).mean(axis=1) <= limit]
 
 
 class Shortlist(Generic[Item]):
-    """Frames are of one moment if they are within 2 s or, having no times, look the same."""
+    """Frames are of one moment if they are within 2 s or, having no times, look the same.
+
+    A candidate's place stays that of the first frame there. Otherwise it would creep along with a
+    scene that grows slowly better, and leave nothing behind.
+    """
 
     def __init__(self, length: int) -> None:
-        self._length = length
-        self._entries: list[_Entry[Item]] = []
+        self._length, self._places = length, _Places(_SPARE * length)
+        self._merits = np.full(_SPARE * length, -np.inf)
+        self._entries: list[Any] = [None] * (_SPARE * length)
+        self._sources: dict[str, int] = {}
 
     def wants(self, merit: float) -> bool:
-        return len(self._entries) < _SPARE * self._length or merit > self._entries[-1].merit
+        return bool(merit > self._merits.min())
 
     def offer(self, merit: float, frame: Frame, look: Array, item: Item) -> None:
         if not self.wants(merit):
             return
-        new = _Entry(
-            merit, frame.source, None if frame.stamp is None else frame.arrival, look, item
-        )
-        same = [_same_moment(new, entry) for entry in self._entries]
-        if not any(rival and entry.merit >= merit for rival, entry in zip(same, self._entries)):
-            others = [entry for rival, entry in zip(same, self._entries) if not rival]
-            ranked = sorted([*others, new], key=lambda entry: -entry.merit)
-            self._entries = ranked[: _SPARE * self._length]
+        source = self._sources.setdefault(frame.source, len(self._sources))
+        place = _Place(source, np.nan if frame.stamp is None else frame.arrival, look.ravel())
+        if len(near := self._places.near(place, 1 / _FINENESS)):
+            index = near[0]
+        else:
+            self._places.put(index := int(self._merits.argmin()), place)
+        if merit > self._merits[index]:
+            self._merits[index], self._entries[index] = merit, (place, item)
 
     @property
     def items(self) -> list[Item]:
         """Best first."""
-        return [entry.item for entry in self._entries[: self._length]]
-
-
-def _same_moment(one: _Entry[Item], other: _Entry[Item]) -> bool:
-    if one.source != other.source:
-        return False
-    if one.time is not None and other.time is not None:
-        return abs(one.time - other.time) < _MOMENT
-    # Relative to their contrast, or all dark or foggy frames would count as copies.
-    contrast = min(float(np.std(one.sketch)) / 64, 1.0)
-    difference = cv2.norm(one.sketch, other.sketch, cv2.NORM_L1) / one.sketch.size / 255
-    return difference <= _NEAR_COPY * contrast
+        chosen, items = _Places(self._length), list[Item]()
+        for place, item in filter(
+            None, (self._entries[i] for i in np.argsort(-self._merits, kind="stable"))
+        ):
+            if len(items) < self._length and not len(chosen.near(place, 1)):
+                chosen.put(len(items), place)
+                items.append(item)
+        return items

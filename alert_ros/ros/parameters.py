@@ -30,7 +30,9 @@ def declare_settings(node: Node) -> Settings:
         )
         match setting.metadata.get("range"):
             case (int(low), int(high)):
-                descriptor.integer_range = [IntegerRange(from_value=low, to_value=high)]
+                descriptor.integer_range = [
+                    IntegerRange(from_value=min(low, default), to_value=high)
+                ]
             case (float(low), float(high)):
                 limits = FloatingPointRange(from_value=min(low, default), to_value=high)
                 descriptor.floating_point_range = [limits]

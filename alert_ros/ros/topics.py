@@ -9,6 +9,8 @@ from typing import NamedTuple
 from alert_ros.core.errors import AlertError
 from alert_ros.gate.companions import camera_info_topic
 from alert_ros.gate.settings import Settings
+from alert_ros.images.messages import VIDEO_TYPES
+from alert_ros.images.video import CANNOT_CUT, DECODE_FIRST
 
 
 class Name(NamedTuple):
@@ -81,6 +83,8 @@ def explain_silence(
             f"the camera is silent: {topic} has a publisher, but no frame arrives; check the "
             f"driver and input_reliability, and if it is sending, {transport_remedy}"
         )
+    if offered and offered[0] in VIDEO_TYPES:
+        return f"the camera is silent: {topic} is video, and {CANNOT_CUT}; {DECODE_FIRST}"
     if offered:
         remedy = "check the remapping and image_transport"
         return f"the camera is silent: {topic} carries {offered[0]}, not {wanted}; {remedy}"

@@ -15,6 +15,7 @@ from alert_ros.core.types import Array
 from alert_ros.segmenters.base import Segmentation, Segmenter
 
 _LAYOUT = "2"
+_MEGABYTES, _SHELVES = 1000, 256
 
 
 def cache_folder() -> Path:
@@ -40,6 +41,8 @@ class CachedSegmenter:
         key = _digest(self._prefix, bgr)
         file = cache_folder() / key[:2] / f"{key}.npz"
         with suppress(Exception), np.load(file) as saved:  # absent or damaged: run it again
+            with suppress(OSError):
+                file.touch()
             return Segmentation(saved["ids"], saved.get("entropy"), int(saved["classes"]))
         found = self._segmenter(bgr)
         with suppress(AlertError, OSError):  # a full or read-only cache only costs time
@@ -47,7 +50,18 @@ class CachedSegmenter:
             with staged(file, durable=False) as draft:
                 parts = {name: part for name, part in found._asdict().items() if part is not None}
                 np.savez_compressed(draft, **parts)
+            _trim(file.parent)
         return found
+
+
+def _trim(shelf: Path) -> None:
+    """Keys spread evenly over the shelves, so each can give up its longest unused entries alone."""
+    given = os.environ.get("ALERT_ROS_CACHE_MB", "")
+    room = (int(given) if given.isdecimal() else _MEGABYTES) * 10**6 // _SHELVES
+    entries = [(each.stat(), each.path) for each in os.scandir(shelf) if each.name.endswith(".npz")]
+    for about, path in sorted(entries, key=lambda entry: -entry[0].st_mtime_ns):
+        if (room := room - about.st_size) < 0:
+            os.unlink(path)
 
 
 def _digest(text: str, *arrays: Array) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import sys
 import time
+from collections.abc import Iterator
 from importlib import import_module
 from operator import attrgetter
 from pathlib import Path
@@ -13,13 +14,15 @@ from types import ModuleType
 from alert_ros.core.errors import AlertError, one_line
 from alert_ros.core.types import Array
 from alert_ros.segmenters.base import Segmentation, Segmenter, read_output
+from alert_ros.segmenters.preprocessing import Preprocessing
 
 
 class FunctionSegmenter(Segmenter):
     """The function takes an 8-bit image and returns class ids, logits or probabilities."""
 
-    def __init__(self, name: str, rgb: bool = False) -> None:
-        self.name, self._rgb = name, rgb
+    def __init__(self, name: str, channels: str | None = None) -> None:
+        self.name, self.preprocessing = name, Preprocessing(channels=channels)
+        self._rgb = channels == "rgb"
         module, _, self._function = name.rpartition(":")
         # As a path, or as a name that is also looked for in the current folder.
         self._folder = str(Path(module).parent.absolute())
@@ -30,7 +33,7 @@ class FunctionSegmenter(Segmenter):
         except Exception as error:
             raise AlertError(f"{name}: cannot be imported: {one_line(error)}") from None
         source = Path(loaded.__file__).read_bytes() if loaded.__file__ else b""
-        self.digest = hashlib.sha256(source + f"{name} {rgb}".encode()).hexdigest()
+        self.identity = hashlib.sha256(source + self._function.encode()).hexdigest()
 
     def __call__(self, bgr: Array) -> Segmentation:
         try:
@@ -42,6 +45,9 @@ class FunctionSegmenter(Segmenter):
             return found._replace(seconds=seconds)
         except Exception as error:
             raise AlertError(f"{self.name}: failed: {one_line(error)}") from None
+
+    def alternatives(self) -> Iterator[Segmenter]:
+        yield FunctionSegmenter(self.name, "bgr" if self._rgb else "rgb")
 
     def _import(self) -> ModuleType:
         if self._folder not in sys.path:

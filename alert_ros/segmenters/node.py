@@ -36,7 +36,7 @@ class RemoteSegmenter(Segmenter):
     ) -> None:
         self._node, self._executor, self._timeout = node, executor, timeout
         self._frames, self._masks = resolve(node, frames), resolve(node, masks)
-        self.name = self.digest = f"the node from {self._frames} to {self._masks}"
+        self.name = f"the node from {self._frames} to {self._masks}"
         self._answers: dict[int, Picture] = {}
         self._stamp = 0
         self._publisher = node.create_publisher(Image, self._frames, 2)
@@ -74,7 +74,7 @@ class RemoteSegmenter(Segmenter):
             self._wait(lambda: False, _DISCOVERY_SECONDS)
             if not self._wait(lambda: self._node.count_publishers(name) > 0, _DISCOVERY_SECONDS):
                 raise AlertError(
-                    f"refusing to send frames: discovery does not show who else uses the topics; "
+                    "refusing to send frames: discovery does not show who else uses the topics; "
                     "run the segmenter in a ROS_DOMAIN_ID of its own, without a discovery server"
                 )
 

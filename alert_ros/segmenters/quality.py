@@ -21,6 +21,7 @@ MOVES = (None, (0.012, 0.008), (-0.02, -0.015))
 # A found pixel counts for at most this many of the background, or a speck would decide a frame.
 _MOST_WEIGHT = 25
 _EMPTY_SHARE = 0.995
+_WHITE = 255
 
 
 class Assessment(NamedTuple):
@@ -49,10 +50,11 @@ class QualityMetric:
         if all_blank:
             raise AlertError(
                 f"the masks hold no id but 0 and {self.ignore}, which marks pixels to ignore; "
-                "save the foreground as its class id, such as 1"
+                "if that is the foreground, give another --ignore, such as 254"
             )
 
     def against_truth(self, found: Segmentation, truth: Array) -> Assessment:
+        truth = as_class_ids(truth, found, self.ignore)
         labelled = truth != self.ignore
         inside = labelled & self._inside(truth)
         weights, empty = self._weights(truth, inside, self.measure == "balanced", found.classes)
@@ -128,6 +130,17 @@ def commonest_class(ids: Array) -> tuple[int, float]:
     """Of a list of class ids, with its share."""
     counts = np.bincount(ids)
     return int(counts.argmax()), float(counts.max() / len(ids))
+
+
+def as_class_ids(truth: Array, found: Segmentation, ignore: int) -> Array:
+    """In a black and white mask, white is a two-class segmenter's foreground."""
+    highest = max(found.classes - 1, found.ids.max())
+    if ignore == _WHITE or truth.max() != _WHITE or highest >= _WHITE:
+        return truth
+    if highest > 1 or not is_blank(truth, _WHITE):
+        problem = f"its mask holds the id {_WHITE}, which is none of the segmenter's classes"
+        raise FrameError("bad_mask", f"{problem}; see --ignore")
+    return truth // _WHITE
 
 
 def is_blank(truth: Array, ignore: int) -> bool:

@@ -8,7 +8,8 @@ from __future__ import annotations
 import numpy as np
 
 from alert_ros.core.types import Array
-from alert_ros.model.features import region_mean
+from alert_ros.gate.scoring import ScoredFrame
+from alert_ros.model.features import feature_set, region_mean
 from alert_ros.model.network import LOSS
 from alert_ros.model.region import Region
 
@@ -19,6 +20,14 @@ DEAD_LEVEL = 0.14
 def intactness(cells: Array, region: Region) -> float:
     """What the shipped model would score, from the network's cells."""
     return 1 - float(region_mean(cells[:, LOSS], region))
+
+
+def intactness_of(frame: ScoredFrame, region: Region) -> float:
+    assert frame.prediction and frame.thumbnail is not None
+    damage = frame.prediction.damage
+    return intactness(
+        feature_set().describe(frame.thumbnail).cells if damage is None else damage, region
+    )
 
 
 def find_ruined(intact: Array) -> tuple[Array, float]:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import io
+import logging
 import os
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,9 +18,12 @@ from alert_ros.core.errors import AlertError, FrameError, one_line
 from alert_ros.core.types import Array
 from alert_ros.images.compressed import CompressedImage, decode_with_opencv
 from alert_ros.images.picture import Picture, Unreadable, check_size
+from alert_ros.sources.mask_names import without_masks
 from alert_ros.sources.source import Frame, Source
+from alert_ros.sources.tiff import TIFF_STARTS, TIFF_SUFFIXES, first_page, page_count, read_page
 
-SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm")
+SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", *TIFF_SUFFIXES, ".webp", ".ppm", ".pgm")
+_log = logging.getLogger(__name__)
 
 
 def is_image(path: Path) -> bool:
@@ -32,8 +36,8 @@ def natural_order(path: Path) -> list[str | int]:
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
-def find_images(folder: Path) -> list[Path]:
-    """All images below a folder, through links, leaving out hidden ones."""
+def find_files(folder: Path, wanted: Callable[[Path], bool]) -> list[Path]:
+    """All such files below a folder, through links, leaving out hidden folders."""
     found: list[Path] = []
     seen = set()
     for parent, children, names in os.walk(folder, followlinks=True):
@@ -43,43 +47,61 @@ def find_images(folder: Path) -> list[Path]:
             for child in sorted(children)
             if not child.startswith(".") and os.path.realpath(Path(parent, child)) not in seen
         ]
-        found += filter(is_image, (Path(parent, name) for name in names))
+        found += filter(wanted, (Path(parent, name) for name in names))
     return sorted(found, key=natural_order)
+
+
+def find_images(folder: Path) -> list[Path]:
+    return find_files(folder, is_image)
 
 
 @dataclass
 class ImageFile(Picture):
-    """A file's bytes rather than its path, so that it can be sent to another machine."""
+    """A file's bytes rather than its path, so that it can be sent to another machine.
+
+    It is turned as its EXIF says, as viewers and labelling tools turn it.
+    """
 
     data: bytes
+    is_packed = True
 
     def samples(self, *, reduced: bool = False) -> tuple[Array, str]:
         if not self.data:
             raise FrameError("empty", "the file is empty")
         if self.data.startswith((b"\xff\xd8", b"\x89PNG")):
-            return CompressedImage(self.data).samples(reduced=reduced)
+            return CompressedImage(self.data, upright=True).samples(reduced=reduced)
+        if self.data.startswith(TIFF_STARTS):
+            return first_page(self.data).samples()
         self._open()  # checks its size
         return decode_with_opencv(self.data)
 
     def class_ids(self) -> Array:
+        from PIL.ImageOps import exif_transpose
+
         # Through Pillow, since OpenCV replaces a palette's ids with their colours.
         image = self._open()
         if image.format == "JPEG":
             return CompressedImage(self.data).class_ids()
         try:
-            ids = np.asarray(image)
-        except (OSError, ValueError, SyntaxError) as error:
+            ids = np.asarray(exif_transpose(image))
+        except (OSError, ValueError, SyntaxError, TypeError) as error:
             raise FrameError("corrupt", one_line(error)) from None
-        if image.mode in ("RGB", "RGBA") and (ids[..., :3] != ids[..., :1]).any():
-            raise FrameError("bad_mask", "a colour image; save class ids as a grey or palette PNG")
+        if image.mode in ("RGB", "RGBA"):
+            return self._ids_of_colours(ids[..., :3])
         return (ids[..., 0] if ids.ndim == 3 else ids).astype(np.int32)
+
+    def _ids_of_colours(self, rgb: Array) -> Array:
+        # Gazebo repeats the id in each channel, and CARLA keeps it in the red one.
+        if (rgb == rgb[..., :1]).all() or (rgb[..., 0].max() < 64 and not rgb[..., 1:].any()):
+            return rgb[..., 0].astype(np.int32)
+        raise FrameError("bad_mask", "a colour image; give its --label-map, or save class ids")
 
     def _open(self) -> Any:
         from PIL import Image  # late: a robot need not have Pillow
 
         try:
             with warnings.catch_warnings():
-                warnings.simplefilter("ignore", Image.DecompressionBombWarning)
+                warnings.simplefilter("ignore")
                 image = Image.open(io.BytesIO(self.data))
         except Image.DecompressionBombError:
             raise FrameError("too_large", "the image is over the limit of 64 megapixels") from None
@@ -98,21 +120,59 @@ def read_picture(path: Path) -> Picture:
 
 
 class ImageFolder(Source):
-    """A folder, searched recursively, or one image. Each sub-folder is a group."""
+    """A folder, searched recursively, or one image. Each sub-folder is a group.
+
+    The pages of a TIFF that has several are named FILE#1, FILE#2 and so on.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._root = path if path.is_dir() else path.parent
-        self._images = find_images(path) if path.is_dir() else [path]
-        self.count = len(self._images)
-        if not self._images:
+        root = path if path.is_dir() else path.parent
+        found = [
+            file.relative_to(root) for file in (find_images(path) if path.is_dir() else [path])
+        ]
+        if not found:
             raise AlertError(f"{path}: holds no images ({', '.join(SUFFIXES)}) and is no bag")
+        self._frames: dict[str, tuple[Path, int | None]] = {}
+        for name in (frames := without_masks(found)):
+            pages = page_count(root / name) if name.suffix.lower() in TIFF_SUFFIXES else 1
+            for page in range(pages) if pages > 1 else [None]:
+                mark = "" if page is None else f"#{page + 1}"
+                self._frames[name.as_posix() + mark] = root / name, page
+        self._masks = [root / name for name in sorted(set(found) - set(frames))]
+        self.count = len(self._frames)
 
     def __iter__(self) -> Iterator[Frame]:
-        for image in self._images:
-            name = image.relative_to(self._root).as_posix()
-            yield Frame(name, read_picture(image), str(self.path), str(image.parent))
+        return self.named(self._frames)
+
+    def named(self, names: Iterable[str]) -> Iterator[Frame]:
+        for name in names:
+            file, page = self._frames[name]
+            picture = read_picture(file) if page is None else read_page(file, page)
+            yield Frame(name, picture, str(self.path), str(file.parent))
+
+    def spread(self, count: int, most_read: int) -> Iterator[Frame]:
+        return self.named(self.names[:: max(self.count // count, 1)])
+
+    def leave_out(self, masks: Collection[Path]) -> None:
+        self._frames = {name: each for name, each in self._frames.items() if each[0] not in masks}
+        self.count = len(self._frames)
+
+    def warn_of_masks(self) -> None:
+        if self._masks:
+            _log.warning(
+                f"{self.path}: {len(self._masks)} files are named as masks, such as "
+                f"{self._masks[0]}, and are not taken for frames"
+            )
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._frames)
 
     @property
     def files(self) -> list[Path]:
-        return self._images
+        return list(dict.fromkeys(file for file, _ in self._frames.values()))
+
+    @property
+    def protected(self) -> list[Path]:
+        return [*self.files, *self._masks]

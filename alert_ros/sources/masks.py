@@ -2,53 +2,116 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from alert_ros.core.errors import AlertError, FrameError
 from alert_ros.core.types import Array
-from alert_ros.sources.folder import find_images, read_picture
+from alert_ros.sources.folder import ImageFile, ImageFolder, find_files, is_image, read_picture
+from alert_ros.sources.label_map import MaskFile, find_label_map, read_label_map
+from alert_ros.sources.mask_names import frame_number, pair_masks, plain_folders
 from alert_ros.sources.source import Frame, Source
 
 
+def with_masks(
+    sources: Sequence[Source], folder: Path, label_map: Path | None = None, ignore: int = 255
+) -> list[Source]:
+    """Each of several sources has a sub-folder that is named like it."""
+    if not folder.is_dir():
+        raise AlertError(f"{folder}: no such folder of masks")
+    paths = [Path(os.path.abspath(source.path)) for source in sources]
+    common = Path(os.path.commonpath([path.parent for path in paths]))
+    folders = [_own_folder(folder, p.relative_to(common)) for p in paths] if paths[1:] else [folder]
+    for index, own in enumerate(folders):
+        if (first := folders.index(own)) != index:
+            raise AlertError(
+                f"{own}: could hold the masks of {sources[first].path} or of "
+                f"{sources[index].path}; give each its own, such as "
+                f"{folder / paths[index].relative_to(common)}"
+            )
+    return [
+        WithMasks(source, own, label_map or find_label_map(own) or find_label_map(folder), ignore)
+        for source, own in zip(sources, folders)
+    ]
+
+
+def _own_folder(masks: Path, source: Path) -> Path:
+    stemless = source.with_suffix("")
+    names = (source, stemless, Path(*plain_folders(source.parts)), source.name, stemless.name)
+    folders = [masks / name for name in names if Path(name).name]
+    return next(filter(Path.is_dir, folders), folders[0])
+
+
 class WithMasks(Source):
-    """A mask has its image's relative path, or for a bag or video the frame's index, as its name.
+    """A mask is named as its image, or for a bag or a video by the frame's index."""
 
-    With `nested`, for one of several sources, they are in a sub-folder named like the source.
-    """
-
-    def __init__(self, source: Source, folder: Path, nested: bool = False) -> None:
-        if not folder.is_dir():
-            raise AlertError(f"{folder}: no such folder of masks")
-        if nested:
-            folder = folder / source.path.absolute().stem
-        self.path, self.count, self.timed = source.path, source.count, source.timed
+    def __init__(
+        self, source: Source, folder: Path, label_map: Path | None = None, ignore: int = 255
+    ) -> None:
         self._source, self._folder = source, folder
-        # PNG last, so that it wins over a picture of the same name.
-        files = sorted(find_images(folder), key=lambda file: file.suffix.lower() == ".png")
-        self.masks = {file.relative_to(folder).with_suffix("").as_posix(): file for file in files}
-        if not self.masks:
+        self._labels = read_label_map(label_map, ignore) if label_map else None
+        files = find_files(folder, lambda file: is_image(file) or file.suffix == ".json")
+        if isinstance(source, ImageFolder):
+            source.leave_out(_masks_among_frames(source, folder))
+        frames = set(map(os.path.realpath, source.files))
+        masks = [f.relative_to(folder) for f in files if os.path.realpath(f) not in frames]
+        if not masks:
             raise AlertError(f"{folder}: holds no masks for {source.path}")
-        self._by_index = {int(key): file for key, file in self.masks.items() if key.isdecimal()}
+        self.path, self.count, self.timed = source.path, source.count, source.timed
+        if source.timed:
+            by_kind = sorted(masks, key=lambda mask: mask.suffix.lower() == ".png")
+            numbered = ((frame_number(mask), mask) for mask in by_kind)
+            self._masks = {str(number): mask for number, mask in numbered if number is not None}
+        else:
+            root = source.path if source.path.is_dir() else source.path.parent
+            pairs = pair_masks(root, list(map(Path, source.names)), masks)
+            self._masks = {frame.as_posix(): mask for frame, mask in pairs.items()}
 
     def __iter__(self) -> Iterator[Frame]:
-        for frame in self._source:
-            if frame.stamp is None:
-                key = Path(frame.name).with_suffix("").as_posix()
-                file = self.masks.get(key)
-            else:
-                key, file = frame.name, self._by_index.get(int(frame.name))
-            frame.truth = read_picture(file) if file else None
-            frame.truth_name = str(file or self._folder / f"{key}.png")
-            yield frame
+        return self._with_truth(self._source)
+
+    def spread(self, count: int, most_read: int) -> Iterator[Frame]:
+        """Of those that have a mask."""
+        step = max(len(self._masks) // count, 1)
+        if isinstance(self._source, ImageFolder):
+            return self._with_truth(self._source.named(sorted(self._masks)[::step][:count]))
+        wanted = sorted(self._masks, key=int)[::step][:count]
+        frames = (frame for frame in self._source if frame.name in wanted)
+        return self._with_truth(frame for _, frame in zip(wanted, frames))
 
     @property
-    def files(self) -> list[Path]:
-        return [*self._source.files, *self.masks.values()]
+    def protected(self) -> list[Path]:
+        label_map = [self._labels.path] if self._labels else []
+        return [
+            *self._source.protected,
+            *(self._folder / m for m in self._masks.values()),
+            *label_map,
+        ]
 
     @property
     def labelled(self) -> int:
-        return min(self.count, len(self.masks))
+        return min(self.count, len(self._masks))
+
+    def _with_truth(self, frames: Iterable[Frame]) -> Iterator[Frame]:
+        for frame in frames:
+            mask = self._masks.get(frame.name)
+            frame.truth_name = str(self._folder / (mask or Path(frame.name).with_suffix(".png")))
+            frame.truth = read_picture(self._folder / mask) if mask else None
+            if isinstance(frame.truth, ImageFile):
+                frame.truth = MaskFile(frame.truth.data, self._labels)
+            yield frame
+
+
+def _masks_among_frames(source: ImageFolder, folder: Path) -> set[Path]:
+    """Those in a folder of masks inside the source, or the PNG beside a JPEG of the same name."""
+    root, masks = source.path.resolve(), folder.resolve()
+    files = {file: Path(os.path.realpath(file.parent), file.name) for file in source.files}
+    inside = {file for file, real in files.items() if masks in real.parents}
+    if root in masks.parents and len(inside) < len(files):
+        return inside
+    photos = {file.with_suffix("") for file in inside if file.suffix.lower() in (".jpg", ".jpeg")}
+    return {file for file in inside if file.suffix == ".png" and file.with_suffix("") in photos}
 
 
 def true_mask(frame: Frame, bgr: Array) -> Array:

@@ -32,7 +32,7 @@ class Skips:
     """Counts frames. `fate` tells what becomes of the bad ones."""
 
     def __init__(self, fate: str = "skipped") -> None:
-        self._fate, self._first, self._usable = fate, "", 0
+        self._fate, self.first, self._usable = fate, "", 0
         self._kinds: Counter[str] = Counter()
 
     def count(self, frame: Frame, error: FrameError | None) -> None:
@@ -40,7 +40,7 @@ class Skips:
             self._usable += 1
         else:
             self._kinds[error.kind] += 1
-            self._first = self._first or f"{frame.label}: {error}"
+            self.first = self.first or f"{frame.label}: {error}"
 
     def usable(
         self, results: Iterable[tuple[Frame, Result | FrameError]]
@@ -57,8 +57,8 @@ class Skips:
         total = self._kinds.total()
         if not self._usable:
             others = f" (and none of the other {total - 1} frames is usable)" if total > 1 else ""
-            raise AlertError((self._first or "there is no frame") + others)
+            raise AlertError((self.first or "there is no frame") + others)
         if total:
             kinds = ", ".join(f"{count} {kind}" for kind, count in self._kinds.items())
             share = f"{total} of {total + self._usable} frames"
-            _log.warning(f"{share} {self._fate} ({kinds}); first {self._first}")
+            _log.warning(f"{share} {self._fate} ({kinds}); first {self.first}")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from alert_ros.images.picture import Picture
@@ -28,7 +29,7 @@ class Frame:
     recorded: Picture | None = None
     #: Where the true mask is, or should be, for messages.
     truth_name: str = "on the truth topic"
-    #: Its place in a table.
+    #: Its place in a table, or in a replay.
     row: int = 0
 
     @property
@@ -52,6 +53,16 @@ class Source(ABC):
     @abstractmethod
     def __iter__(self) -> Iterator[Frame]: ...
 
+    def spread(self, count: int, most_read: int) -> Iterator[Frame]:
+        """About so many frames at even steps. A stream is read only so far for them."""
+        read = min(self.count, most_read)
+        return islice(self, 0, read, max(read // count, 1))
+
+    @property
+    def names(self) -> list[str]:
+        """Of frames that have no stamps."""
+        return [frame.name for frame in self]
+
     @property
     def labelled(self) -> int:
         """About how many frames have a true mask, if any has."""
@@ -59,5 +70,9 @@ class Source(ABC):
 
     @property
     def files(self) -> list[Path]:
-        """What must not be overwritten."""
         return [self.path]
+
+    @property
+    def protected(self) -> list[Path]:
+        """What must not be overwritten."""
+        return self.files

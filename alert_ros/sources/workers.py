@@ -13,8 +13,6 @@ from typing import Any, TypeVar
 import cv2
 
 from alert_ros.core.errors import AlertError, one_line
-from alert_ros.images.picture import Pixels
-from alert_ros.images.raw import RawImage
 from alert_ros.sources.source import Frame, Source
 
 Item = TypeVar("Item")
@@ -61,7 +59,7 @@ class Workers:
         """For work that costs about one score. Threads pay only if frames need decompressing."""
         frames = iter(source)
         first = list(islice(frames, 1))
-        decoded = any(isinstance(frame.picture, RawImage | Pixels) for frame in first)
+        decoded = not any(frame.picture.is_packed for frame in first)
         serial = decoded or source.count < _WORTH_THREADS or not find_spec("joblib")
         workers = replace(self, jobs=1) if serial else self
         return workers.map(work, chain(first, frames), shared=True, batch=16)

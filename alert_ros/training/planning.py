@@ -51,7 +51,7 @@ def available_frames(sources: Sequence[Source], recipe: Recipe) -> int:
 
 def even_sample(sources: Sequence[Source], recipe: Recipe, wanted: int) -> Iterator[Frame]:
     """Frames that lack their true mask come along too, to be counted as skipped."""
-    available, index = available_frames(sources, recipe), 0
+    available, index = max(available_frames(sources, recipe), 1), 0
     for frame in (frame for source in sources for frame in source):
         if recipe.use_truth and frame.truth is None:
             yield frame
@@ -63,7 +63,7 @@ def even_sample(sources: Sequence[Source], recipe: Recipe, wanted: int) -> Itera
 
 class _Timed(Segmenter):
     def __init__(self, segmenter: Segmenter) -> None:
-        self._segmenter, self.digest = segmenter, segmenter.digest
+        self._segmenter, self.name = segmenter, segmenter.name
         self.starts: list[float] = []
 
     def __call__(self, bgr: Array) -> Segmentation:
@@ -91,7 +91,7 @@ def make_plan(
     runs = MOST_RUNS * 0.85 ** max(math.ceil(math.log(affordable / MOST_RUNS, 0.85)), 0)
     as_recorded, other_view = 2 + needs_moves * len(MOVES), 1 + FAULTED_SHARE + needs_moves
     frames = max(int(runs / as_recorded), 2 * FEWEST_FRAMES)
-    frames = min(frames, recipe.max_frames, available_frames(sources, recipe))
+    frames = min(frames, recipe.max_frames, max(available_frames(sources, recipe), 1))
     views = float(np.clip(1 + (runs / frames - as_recorded) / other_view, 1, MOST_VIEWS))
     runs = frames * (as_recorded + (views - 1) * other_view)
     return Plan(frames, views, seconds, runs * (seconds / workers + _FITTING_SECONDS_PER_RUN) / 60)

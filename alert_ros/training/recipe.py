@@ -26,7 +26,7 @@ class Recipe:
     max_frames: int = MAX_FRAMES
     max_minutes: float = MAX_MINUTES
     seed: int = 0
-    bit_depth: int = 16
+    bit_depth: int = 0
     cache: bool = True
 
 

@@ -65,6 +65,8 @@ class FrameSamples(NamedTuple):
     gives_entropy: bool = False
     #: Whether the true mask has no id but 0 and the ignored one.
     blank_truth: bool = True
+    #: The frame's width and height, if the segmenter has taken it.
+    size: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -99,7 +101,9 @@ class Sampler:
                     seen = splice(seen, other_view(*self._read(other), rng), rng)
                 samples += self._of_view(*seen, segment, rng, partner=partner)
         blank = truth is not None and is_blank(truth, recipe.metric.ignore)
-        return FrameSamples(samples, mark, segment.recorded.entropy is not None, blank)
+        return FrameSamples(
+            samples, mark, segment.recorded.entropy is not None, blank, bgr.shape[1::-1]
+        )
 
     def _read(self, frame: Frame) -> View:
         bgr = frame.picture.bgr(self.recipe.bit_depth)

@@ -17,6 +17,7 @@ from alert_ros.model.features import FeatureSet, feature_set
 from alert_ros.model.heads import KernelHead
 from alert_ros.model.model import Model
 from alert_ros.segmenters.base import Segmenter
+from alert_ros.segmenters.record import record_of
 from alert_ros.segmenters.ruined import DEAD_LEVEL, find_ruined, intactness
 from alert_ros.sources.skips import Attempt, Skips
 from alert_ros.sources.source import Source
@@ -139,11 +140,12 @@ def train(
     frames = collection.frames
     about = {
         "sources": [source.path.absolute().name for source in sources],
-        "segmenter": f"{segmenter.name.rpartition('/')[2]} ({segmenter.digest[:12]})",
+        "segmenter": f"{segmenter.name.rpartition('/')[2]} ({segmenter.identity[:12] or 'a node'})",
         "frames": len(frames),
         "ruined as recorded": f"{sum(f.samples[0].damaged for f in frames)} frames, taken as bad",
         "samples": len(collection.samples),
     }
     meaning = recipe.metric.meaning(recipe.use_truth, any(f.gives_entropy for f in frames))
     checksums = [frame.checksum for frame in frames]
-    return finished_model(fit, segmenter_threshold(fit, recipe), recipe, meaning, checksums, about)
+    model = finished_model(fit, segmenter_threshold(fit, recipe), recipe, meaning, checksums, about)
+    return replace(model, segmenter=record_of(segmenter, max(frame.size for frame in frames)))

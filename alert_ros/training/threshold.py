@@ -118,6 +118,7 @@ def finished_model(
         good_enough=threshold.good_enough,
         measure=recipe.metric.measure,
         classes=recipe.metric.classes,
+        ignore=recipe.metric.ignore,
         region=recipe.metric.region,
         held_out=outcomes,
         trained_on=np.array(checksums, np.uint64),

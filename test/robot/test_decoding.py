@@ -126,6 +126,23 @@ def test_oversized_frames_are_refused_from_their_headers():
         assert kind_of_error(picture) == "too_large"
 
 
+def test_a_jpeg_is_read_as_a_subscriber_reads_it():
+    jpeg = compress(scene())
+    exif = b"Exif\0\0MM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0\x06\0\0\0\0\0\0"
+    turned = jpeg[:2] + b"\xff\xe1" + struct.pack(">H", len(exif) + 2) + exif + jpeg[2:]
+    assert CompressedImage(turned, upright=True).bgr().shape == (320, 240, 3)
+    for data in (turned, jpeg[:-2], jpeg[:-2] + b"\0" * 99):
+        assert np.array_equal(CompressedImage(data).bgr(), CompressedImage(jpeg).bgr())
+
+
+def test_no_decoder_prints_for_a_frame(capfd):
+    jpeg, png = compress(scene()), compress(scene(), ".png")
+    CompressedImage(jpeg[:-2] + b"stray bytes" * 9 + jpeg[-2:]).thumbnail()
+    CompressedImage(jpeg[:5000] + jpeg[-2:]).thumbnail()
+    assert kind_of_error(CompressedImage(png[:200] + b"damage" + png[206:])) == "corrupt"
+    assert "JPEG" not in (printed := capfd.readouterr().err) and "libpng" not in printed
+
+
 def test_depth_is_named():
     mono16 = encode(scene(), "mono16")
     assert kind_of_error(replace(mono16, encoding="16UC1")) == "depth"

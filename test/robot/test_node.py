@@ -117,6 +117,33 @@ def test_compressed_frames(rig, model):
     assert rig.passed == frames
 
 
+def test_other_transports_are_scored_or_named(rig, model):
+    rig.gate(image_transport="compressed")
+    rig.connect(CompressedImage, "image_raw/compressed", "gated/image_raw/compressed")
+    tiff = compressed(compress(scene(), ".tif"), "bgr8; tiff compressed ")
+    assert float(rig.send(tiff)["score"]) == model.score(scene())
+    for text, cause, remedy in (("h264", "video", "republish"), ("zstd", "bad_encoding", "raw")):
+        decision = rig.send(compressed(b"\0\0\0\1 and so on", text))
+        assert (decision["action"], decision["cause"]) == ("unscored", cause)
+        assert remedy in rig.decisions[-1].status[0].message
+
+
+def test_a_deep_camera_needs_no_option_and_infrared_one(rig):
+    node, grey = rig.start(max_gap=0), scene()[..., 1].astype("<u2")
+
+    def action(pixels, encoding="mono16"):
+        return rig.send(RawImage(320, 240, encoding, 640, pixels.tobytes()))["action"]
+
+    assert [action(grey << 4), action(grey), action(grey << 4, "16UC1")] == [
+        "pass",
+        "drop",
+        "unscored",
+    ]
+    assert change(node, infrared=True).successful and action(grey << 4, "16UC1") == "pass"
+    assert change(node, bit_depth=16).successful and action(grey << 4) == "drop"
+    assert level(rig.diagnosis("try bit_depth 12", lambda: action(grey << 4))) == WARN
+
+
 def test_a_looping_bag_repeats_its_decisions(rig):
     rig.start()
     lap = [(BLACK, 100), (BLACK, 101), (scene(), 102)]

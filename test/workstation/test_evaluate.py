@@ -1,11 +1,12 @@
 import json
 import os
 import shutil
+from unittest.mock import ANY
 
 import numpy as np
 import pytest
-from kit import BLACK, ROOT, covered, dimmed, panning, refusal, run, save, scene
-from station import drive, ids, write_bag
+from kit import BLACK, ROOT, attempt, covered, dimmed, panning, refusal, run, save, scene
+from station import drive, ids, with_cones, write_bag
 
 from alert_ros import load_model
 
@@ -33,7 +34,7 @@ def test_with_masks(tmp_path, shop, unseen):
         tmp_path, *unseen, "--masks", shop / "other/masks", "--threshold", 0.6, "--good-enough", 0.6
     )
     quality = figures["quality"]
-    assert figures["verdict"].startswith("The gate helps") and figures["warnings"] == []
+    assert figures["ranking"].startswith("The gate helps") and figures["warnings"] == []
     assert quality["kept"] > quality["all"] > quality["dropped"]
     assert set(quality["gain"]) == {"gate", "entropy", "combined"}
     assert 0.5 < quality["gain"]["gate"]["low"] < quality["gain"]["gate"]["value"]
@@ -147,15 +148,103 @@ def test_tuning(tmp_path, shop, trained, unseen):
     assert "also an input" in refusal("tune", "--model", trained, "--keep", 0.5, "-o", trained)
 
 
-def test_the_report_in_a_browser(tmp_path, shop):
+def test_an_unrelated_json_stays_and_our_own_is_replaced(tmp_path, bag):
+    (tmp_path / "tuesday.json").write_text('{"waypoints": []}')
+    assert "in the way" in refusal("evaluate", bag, "-o", tmp_path / "tuesday.html")
+    assert (tmp_path / "tuesday.json").read_text() == '{"waypoints": []}'
+    assert evaluate(tmp_path, bag) == {**evaluate(tmp_path, bag), "cpu": ANY}
+
+
+@pytest.mark.parametrize("classes", [[], ["--classes", 1]])
+def test_dark_frames_are_bad_though_the_segmenter_finds_nothing_in_them(tmp_path, classes):
+    for index in range(12):
+        frame = with_cones(index)
+        save(tmp_path / f"in/{index}.png", dimmed(frame, index / 60) if index < 4 else frame)
+    given = [tmp_path / "in", "--segmenter", "station:cones", "-j", 1, "--threshold", 0.3, *classes]
+    quality = evaluate(tmp_path, *given)["quality"]
+    assert quality["frames"] == 12 and quality["dropped"] < 0.3 < 0.8 < quality["kept"]
+
+
+@pytest.fixture(scope="module")
+def tuesday(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tuesday")
+    for index in range(120):
+        save(folder / f"{index // 10}/{index}.png", scene(1000 + index, (96, 72)))
+    return folder
+
+
+def test_a_good_gate_is_ready(tmp_path, tuesday, unseen):
+    given = [tuesday, *unseen[1:], "--exit-status", "-o", tmp_path / "report.html"]
+    assert run("evaluate", *given).out.startswith("Ready: the gate drops ")
+    figures = json.loads((tmp_path / "report.json").read_text())
+    good, caught, unfamiliar, by_kind = figures["acceptance"].values()
+    assert figures["answer"] == "ready" and "monitor_only" in figures["next_step"]
+    assert good["high"] < 0.1 and caught["low"] > 0.7 and unfamiliar["high"] < 0.5
+    assert sum(each["of"] for each in by_kind.values()) == caught["of"] > 30
+    few = attempt("evaluate", tuesday / "0", *given[1:])
+    assert few.status == 4 and few.out.startswith("Too little to tell")
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (["--threshold", 1], "drops every frame"),
+        (["--threshold", 0], "passes every frame"),
+        (["--threshold", 0.02], "catches only"),
+        (["--monitor-only"], "passes every frame"),
+        (["--segmenter", "station:stripes", "-j", 1], "trained for another segmenter"),
+    ],
+)
+def test_a_bad_gate_is_not_ready(tmp_path, shop, unseen, options, words):
+    outcome = attempt("evaluate", *unseen, *options, "--exit-status", "-o", tmp_path / "r.html")
+    assert outcome.status == 3 and outcome.out.startswith("Not ready") and words in outcome.out
+
+
+def test_the_same_segmenter_as_a_function_is_no_other(tmp_path, unseen):
+    assert not evaluate(tmp_path, *unseen, "--segmenter", "station:ids")["another_segmenter"]
+
+
+def test_forced_frames_are_not_called_kept_without_a_word(tmp_path, bag):
+    figures = evaluate(tmp_path, bag, "--threshold", 1)
+    assert figures["verdict"].startswith("Not ready: the gate drops every frame, apart from")
+    page = (tmp_path / "report.html").read_text()
+    assert "frames forced through" in page and "frames kept</h2>" not in page
+
+
+def test_the_pages_in_a_browser(tmp_path, shop, browser):
+    name = "<img src=x onerror=alert(1)>.png"
+    save(tmp_path / "frames" / name, dimmed(scene(), 0.9))
+    for index in range(12):
+        save(tmp_path / f"frames/{index}.png", dimmed(scene(index + 1), 0.8 - index / 15))
+    given = [tmp_path / "frames", "--segmenter", shop / "segmenter.onnx"]
+    run("check", *given, "-o", tmp_path / "check.html")
+    figures = evaluate(tmp_path, *given)
+    for page in ("check.html", "report.html"):
+        browser.get((tmp_path / page).as_uri())
+        images = browser.execute_script(
+            "return [...document.images].map(i => [i.src, i.naturalWidth])"
+        )
+        assert len(images) > 15 and all(src.startswith("data:") and width for src, width in images)
+        assert browser.execute_script("return document.body.scrollWidth <= innerWidth")
+        assert browser.get_log("browser") == []
+        assert page != "check.html" or name in browser.find_element("tag name", "body").text
+    assert browser.find_element("id", "verdict").text == figures["verdict"]
+    titles = [each.text for each in browser.find_elements("tag name", "h2")]
+    assert titles[1:3] == ["The worst frames kept", "The best frames dropped"]
+    assert titles[-3:] == [
+        "How well it ranks frames (ADR)",
+        "What dropping earns (RAM)",
+        "Thresholds",
+    ]
+    rows = browser.find_elements("css selector", "#thresholds td:first-child")
+    assert len({row.text for row in rows}) == len(rows)
+
+
+@pytest.fixture
+def browser():
     webdriver = pytest.importorskip("selenium.webdriver")
     if not (shutil.which("chromium") and shutil.which("chromedriver")):
         pytest.skip("needs chromium and chromedriver")
-    name = "<img src=x onerror=alert(1)>.png"
-    save(tmp_path / "frames" / name, BLACK)
-    for index in range(12):
-        save(tmp_path / f"frames/{index}.png", dimmed(scene(index), 1 - index / 15))
-    figures = evaluate(tmp_path, tmp_path / "frames", "--segmenter", shop / "segmenter.onnx")
     options = webdriver.ChromeOptions()
     options.binary_location = shutil.which("chromium")
     flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
@@ -165,14 +254,5 @@ def test_the_report_in_a_browser(tmp_path, shop):
         *["--no-sandbox"] * (os.geteuid() == 0),
     ]:
         options.add_argument(flag)
-    with webdriver.Chrome(
-        options, webdriver.ChromeService(shutil.which("chromedriver"))
-    ) as browser:
-        browser.get((tmp_path / "report.html").as_uri())
-        assert browser.find_element("id", "verdict").text == figures["verdict"]
-        assert name in browser.find_element("tag name", "body").text
-        images = browser.execute_script(
-            "return [...document.images].map(i => [i.src, i.naturalWidth])"
-        )
-        assert len(images) == 15 and all(src.startswith("data:") and width for src, width in images)
-        assert browser.get_log("browser") == []
+    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as opened:
+        yield opened

@@ -9,13 +9,14 @@ import sys
 import time
 
 import pytest
-from kit import COMMAND, refusal, save, scene
+from kit import COMMAND, refusal, run, save, scene
 from station import drive, write_bag
 
 # Stops the command at the last moment: its output is written, and not yet in place.
 INTERRUPTED = """
-import os, sys
+import os, signal, sys
 from alert_ros.cli.main import main
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 os.fsync = lambda file: os.kill(os.getpid(), int(sys.argv[1]))
 sys.exit(main(sys.argv[2:]))
 """
@@ -55,13 +56,26 @@ def test_a_full_disk(writing):
 
 @pytest.mark.parametrize("verb", VERBS)
 def test_an_interruption(writing, verb):
-    stop = signal.SIGTERM if VERBS.index(verb) % 2 else signal.SIGINT
+    stop = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)[VERBS.index(verb) % 3]
     done = subprocess.run(
         [sys.executable, "-c", INTERRUPTED, str(int(stop)), *writing],
         capture_output=True,
         text=True,
     )
     assert (done.returncode, done.stderr) == (130, "alert-ros: error: interrupted\n")
+
+
+def test_a_replaced_output_keeps_its_mode_and_abandoned_drafts_go(tmp_path, bag):
+    from alert_ros.core.files import staged
+
+    (output := tmp_path / "scores.csv").touch(0o600)
+    subprocess.run([sys.executable, "-c", INTERRUPTED, "9", "score", bag, "-o", output])
+    assert len(os.listdir(tmp_path)) == 2
+    with staged(tmp_path / "other") as draft:  # a living one stays
+        draft.write_text("kept")
+        run("score", bag, "-o", output)
+    assert sorted(os.listdir(tmp_path)) == ["other", "scores.csv"]
+    assert output.stat().st_mode & 0o777 == 0o600 and output.read_text().startswith("frame")
 
 
 def test_ctrl_c_on_a_terminal_while_workers_run(shop, tmp_path):

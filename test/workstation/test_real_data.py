@@ -6,6 +6,7 @@ import cv2
 import decisions
 import lens
 import numpy as np
+import onnx
 import pytest
 from kit import refusal, run
 
@@ -94,6 +95,8 @@ def test_a_gate_trained_on_camvid_ranks_and_holds_across_sizes(data, tmp_path):
         scores = [float(row["score"]) for row in rows]
         assert gain(scores, [float(known[row["frame"]]["pixel_accuracy"]) for row in rows]) > least
         assert len(set(scores)) == len(scores)
+    given = [folder / "test/images", "--model", output, *arguments[:2], "-o", tmp_path / "r.html"]
+    assert run("evaluate", *given).out.startswith("Ready")
     model = load_model(output)
     assert model.meaning == "pixel accuracy"
     for path in sorted((folder / "test/images").rglob("*.jpg"))[::8]:
@@ -101,6 +104,36 @@ def test_a_gate_trained_on_camvid_ranks_and_holds_across_sizes(data, tmp_path):
         scores = [model.score(cv2.resize(image, size)) for size in ((640, 480), (1920, 1080))]
         scores.append(model.score(cv2.resize(image, (320, 240), interpolation=cv2.INTER_AREA)))
         assert np.ptp(scores) < 0.03
+
+
+@pytest.fixture(scope="module")
+def normalised(data, tmp_path_factory):
+    """CamVid's segmenter as if it had been trained on ImageNet's mean and std."""
+    model, path = onnx.load(data / "camvid/segmenter.onnx"), tmp_path_factory.mktemp("n") / "n.onnx"
+    for name, values in (("std", (0.229, 0.224, 0.225)), ("mean", (0.485, 0.456, 0.406))):
+        tensor = np.array(values, "f4")[:, None, None]
+        model.graph.initializer.append(onnx.numpy_helper.from_array(tensor, name))
+    model.graph.input[0].name = "normalised"
+    model.graph.node.insert(0, onnx.helper.make_node("Add", ["scaled", "mean"], ["image"]))
+    model.graph.node.insert(0, onnx.helper.make_node("Mul", ["normalised", "std"], ["scaled"]))
+    onnx.save(model, path)
+    return path
+
+
+@pytest.mark.parametrize("with_masks", [False, True])
+def test_a_forgotten_mean_and_std_are_found(data, normalised, tmp_path, with_masks):
+    given = [data / "camvid/train/images", "--segmenter", normalised]
+    given += ["--masks", data / "camvid/train/masks"] * with_masks
+    remedy = "--mean 0.485 0.456 0.406 --std 0.229 0.224 0.225 --channels rgb"
+    assert remedy in refusal("train", *given, "-o", tmp_path / "m.npz")
+    as_in_mmsegmentation = "--mean 123.675 116.28 103.53 --std 58.395 57.12 57.375"
+    assert "note:" not in run("check", *given, *as_in_mmsegmentation.split()).out
+
+
+@pytest.mark.parametrize("source", ["drives/dusk.mp4", "drives/rc_car_shaking.mp4", "york/images"])
+def test_a_segmenter_far_from_home_is_not_stopped(data, source):
+    outcome = run("check", data / source, "--segmenter", data / "idd/segmenter.onnx")
+    assert "Nothing is plainly wrong" in outcome.out
 
 
 def test_causes_and_search_on_corrupted_frames(data):

@@ -7,8 +7,8 @@ from sklearn.metrics import accuracy_score, jaccard_score, recall_score
 from station import ids, logits, write_onnx
 
 from alert_ros.segmenters.base import Segmentation, read_output
-from alert_ros.segmenters.onnx import Preprocessing
 from alert_ros.segmenters.opening import open_segmenter
+from alert_ros.segmenters.preprocessing import Preprocessing
 from alert_ros.segmenters.quality import QualityMetric, own_references
 
 PICTURE = scene(0, (96, 72))
@@ -104,6 +104,7 @@ def test_a_segmenter_asks_for_a_gpu_where_there_is_one(tmp_path, monkeypatch, av
         return on_cpu(model, options, providers=providers[-1:])
 
     monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: available)
+    monkeypatch.setattr("alert_ros.segmenters.onnx_file._sessions", {})
     monkeypatch.setattr(onnxruntime, "InferenceSession", session)
     open_segmenter(str(write_onnx(tmp_path / "s.onnx")))
     assert asked == [[*used, "CPUExecutionProvider"]]

@@ -1,5 +1,6 @@
 import re
 import shutil
+import time
 
 import cv2
 import numpy as np
@@ -212,6 +213,7 @@ def test_a_gate_no_better_than_chance_still_drops_dead_frames(shop, tmp_path):
             mask = np.random.RandomState(copy).rand(72, 96) < share
             save(tmp_path / f"masks/{index}/{copy}.png", mask.astype("u1"))
     arguments = ["--segmenter", f"{tmp_path}/blind.py:segment", "--masks", tmp_path / "masks"]
+    arguments.append("--no-check")
     assert (
         "no better than chance"
         in run("train", tmp_path / "images", *arguments, "-o", tmp_path / "m.npz").out
@@ -228,19 +230,47 @@ def test_the_cache_resumes_and_is_never_stale(tmp_path):
     def train():
         log.write_text("")
         arguments = ["--segmenter", f"{tmp_path}/counting:segment", "--masks", tmp_path / "masks"]
-        run("train", tmp_path / "images", *arguments, "-j", 1, "-o", tmp_path / "m.npz")
+        run(
+            "train",
+            tmp_path / "images",
+            *arguments,
+            "-j",
+            1,
+            "--no-check",
+            "-o",
+            tmp_path / "m.npz",
+        )
         return len(log.read_text()), load_model(tmp_path / "m.npz").held_out.quality[0]
 
     weights.write_text("1")
     calls, quality = train()
     again, same = train()
-    assert same == quality and again <= 6 + 4 and calls > 60  # four runs are timed
+    assert (
+        same == quality and again <= 6 + 5 and calls > 60
+    )  # four runs are timed, and one is the probe
     save(tmp_path / "masks/drive0/0.png", np.ones((72, 96), "u1"))
     assert train()[1] < quality
     save(tmp_path / "images/drive0/0.png", UNSEEN)
     assert again < train()[0] <= again + calls / 5
     weights.write_text("2")
     assert train()[0] > 60
+
+
+def test_the_cache_gives_up_what_was_unused_longest(tmp_path, monkeypatch):
+    from alert_ros.segmenters import cache
+    from alert_ros.segmenters.opening import open_segmenter
+
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setenv("ALERT_ROS_CACHE_MB", "1")
+    monkeypatch.setattr(cache, "_SHELVES", 16)
+    monkeypatch.setattr(cache, "_digest", lambda *parts, real=cache._digest: "00" + real(*parts))
+    segment = cache.CachedSegmenter(open_segmenter("station:logits"), UNSEEN)
+    for index in range(1, 20):
+        segment(scene(0, (96, 72))), segment(scene(index, (96, 72)))
+        time.sleep(0.01)
+    assert 30_000 < sum(file.stat().st_size for file in tmp_path.rglob("*.npz")) <= 10**6 / 16
+    from_cache = [segment(scene(index, (96, 72))).seconds == 0 for index in (0, 19, 1)]
+    assert from_cache == [True, True, False]
 
 
 def test_a_long_bag_is_sampled_and_cut_into_blocks(shop, tmp_path):
@@ -293,7 +323,7 @@ def test_bad_input_gets_one_line(training, shop, tmp_path):
     classifier = write_onnx(tmp_path / "classifier.onnx", output="labels")
     assert "empty: holds no images" in refusal("train", tmp_path / "empty", *training[2:], *output)
     assert "empty: holds no masks" in refusal(*training, "--masks", tmp_path / "empty", *output)
-    assert "is missing" in refusal(*training, "--masks", shop / "train/masks/drive0", *output)
+    assert "is missing" in refusal(*training, "--masks", shop / "other/masks/drive5", *output)
     assert "text.onnx: is not an ONNX" in refusal(
         *training, "--segmenter", tmp_path / "text.onnx", *output
     )

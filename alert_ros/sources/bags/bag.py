@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 import zstandard
@@ -23,6 +23,29 @@ _log = logging.getLogger(__name__)
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"  # no CDR message starts like this
 
 
+def is_packed(data: bytes) -> bool:
+    return data[:4] == _ZSTD_MAGIC
+
+
+def unpacked(data: bytes) -> bytes:
+    """Of a bag that is compressed message by message. A damaged message is left empty."""
+    try:
+        return (
+            zstandard.ZstdDecompressor().decompressobj().decompress(data)
+            if is_packed(data)
+            else data
+        )
+    except zstandard.ZstdError:
+        return b""
+
+
+class Part(NamedTuple):
+    file: Path
+    #: The file itself, or its unpacked copy.
+    readable: Path
+    storage: Storage
+
+
 class Bag:
     """The storage files are the truth; metadata.yaml only tells whether one is missing."""
 
@@ -32,24 +55,27 @@ class Bag:
         # The recorder deletes a file once it has compressed it; if both are there, it was stopped.
         packed_twice = {file.with_name(f"{file.name}.zstd") for file in found}
         self.files = sorted(set(found) - packed_twice, key=natural_order)
-        self._storages: list[tuple[Path, Storage]] = []
+        self.parts: list[Part] = []
+        self._damaged: set[Path] = set()
         failures = []
         for file in self.files:
             try:
-                self._storages.append((file, self._open(file)))
+                self.parts.append(self._open(file))
             except OSError:
                 raise
             except Exception as error:  # each reader has errors of its own
                 failures.append(f"{file}: is not a bag that can be read: {one_line(error)}")
-        if not self._storages:
+        if not self.parts:
             raise AlertError(failures[0])
-        self._storages.sort(key=lambda entry: entry[1].start)
+        self.parts.sort(key=lambda part: part.storage.start)
         self.counts: Counter[Channel] = Counter()
-        for file, storage in self._storages:
+        for file, _, storage in self.parts:
             self.counts.update(storage.counts)
             if storage.cut_off:
                 read = storage.counts.total()
-                failures.append(f"{file}: is cut off; only its first {read} messages can be read")
+                failures.append(
+                    f"{file}: is cut off or damaged; {read} of its messages can be read"
+                )
         listed = {Path(name).name for name in self.metadata.get("relative_file_paths", [])}
         for name in sorted(listed - {file.name for file in found}):
             failures.append(f"{path}: its part {name} is missing; the rest is read")
@@ -69,6 +95,10 @@ class Bag:
     def topics(self) -> set[str]:
         return {channel.topic for channel in self.counts}
 
+    @property
+    def ros1(self) -> bool:
+        return any(channel.ros1 for channel in self.counts)
+
     def count(self, topic: str) -> int:
         return sum(count for channel, count in self.counts.items() if channel.topic == topic)
 
@@ -82,30 +112,51 @@ class Bag:
         )
 
     def messages(self, topics: Collection[str]) -> Iterator[Message]:
-        for file, storage in self._storages:
-            try:
-                for message in storage.read(topics):
-                    if not message.channel.ros1 and message.data[:4] == _ZSTD_MAGIC:
-                        unpacker = zstandard.ZstdDecompressor().decompressobj()
-                        message = message._replace(data=unpacker.decompress(message.data))
-                    yield message
-            except Exception as error:
-                raise AlertError(f"{file}: is damaged: {one_line(error)}") from None
+        """All that can be read. A loss is told once for each file."""
+        for part in self.parts:
+            lost = listed = sum(n for c, n in part.storage.counts.items() if c.topic in topics)
+            for message in _despite_damage(part, topics):
+                lost -= 1
+                is_plain = message.channel.ros1 or not is_packed(message.data)
+                yield message if is_plain else message._replace(data=unpacked(message.data))
+            if lost > 0 and part.file not in self._damaged:
+                self._damaged.add(part.file)
+                _log.warning(f"{part.file}: is damaged; {lost} of {listed} messages cannot be read")
 
-    def _open(self, file: Path) -> Storage:
+    def _open(self, file: Path) -> Part:
+        readable = file
         if file.suffix == ".zstd":
-            unpacked = Path(self._scratch.name, file.stem)
-            with file.open("rb") as source, unpacked.open("wb") as target:
-                zstandard.ZstdDecompressor().copy_stream(source, target)
-            file = unpacked
+            readable = Path(self._scratch.name, file.stem)
+            with (
+                file.open("rb") as source,
+                readable.open("wb") as target,
+                suppress(zstandard.ZstdError),
+            ):
+                zstandard.ZstdDecompressor().copy_stream(source, target)  # up to any damage
         # rosbags ignores a write-ahead log, and with it the last messages before a loss of power.
-        if not file.with_name(f"{file.name}-wal").exists():
+        if not readable.with_name(f"{readable.name}-wal").exists():
             with suppress(Exception):
-                return open_whole(file)
+                return Part(file, readable, open_whole(readable))
         from alert_ros.sources.bags.salvage import salvage  # late: seldom needed, slow to import
 
-        return salvage(file)
+        return Part(file, readable, salvage(readable))
 
     @cached_property
     def _scratch(self) -> TemporaryDirectory[str]:
         return TemporaryDirectory(prefix="alert-ros-")
+
+
+def _despite_damage(part: Part, topics: Collection[str]) -> Iterator[Message]:
+    """Where the quick reader fails, the one that salvages goes on from the same message."""
+    time, at_that_time = -1, 0
+    try:
+        for message in part.storage.read(topics):
+            time, at_that_time = message.time, at_that_time * (message.time == time) + 1
+            yield message
+    except Exception:  # each reader has errors of its own
+        from alert_ros.sources.bags.salvage import salvaged_messages
+
+        for message in salvaged_messages(part.readable, topics):
+            at_that_time -= message.time == time
+            if message.time > time or (message.time == time and at_that_time < 0):
+                yield message

@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
+import logging
 from collections import Counter
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from alert_ros.core.errors import AlertError, FrameError
-from alert_ros.images.messages import COMPRESSED_IMAGE, IMAGE, Header, read_image
+from alert_ros.images.deep import DeepCamera
+from alert_ros.images.messages import COMPRESSED_IMAGE, IMAGE, VIDEO_TYPES, Header, read_image
 from alert_ros.images.picture import Picture
+from alert_ros.images.video import VideoPacket
 from alert_ros.sources.bags.bag import Bag
 from alert_ros.sources.bags.storage import Message
 from alert_ros.sources.source import Frame, Source
 
 _MASK_TOLERANCE = 1_000_000  # a mask carries its frame's own stamp, at most rounded
+# The endings of a camera's topics, from the one that is best to read.
+_TRANSPORTS = ("", "/compressed", "/ffmpeg", "/foxglove", "/h264", "/h265", "/zstd")
+_log = logging.getLogger(__name__)
 
 
 def picture_of(message: Message) -> tuple[Header, Picture]:
@@ -30,12 +36,14 @@ class BagCamera(Source):
         topic: str | None = None,
         truth_topic: str | None = None,
         mask_topic: str | None = None,
+        infrared: bool = False,
     ) -> None:
-        self.path = path
+        self.path, self._infrared, self._has_warned = path, infrared, False
         self.bag = Bag(path)
         self._image_counts: Counter[str] = Counter()
         for channel, messages in self.bag.counts.items():
-            if messages and channel.type_name in (IMAGE, COMPRESSED_IMAGE):
+            is_camera = channel.type_name in (IMAGE, COMPRESSED_IMAGE, *VIDEO_TYPES)
+            if messages and is_camera and channel.encoding in ("cdr", "ros1"):
                 self._image_counts[channel.topic] += messages
         self._masks = {
             role: self._image_topic(name)
@@ -47,11 +55,18 @@ class BagCamera(Source):
 
     def __iter__(self) -> Iterator[Frame]:
         masks = {role: _MaskTrack(self.bag, topic) for role, topic in self._masks.items()}
-        name = str(self.path)
-        for index, message in enumerate(self.bag.messages([self.topic])):
-            header, picture = picture_of(message)
-            found: dict[str, Any] = {role: track.at(header.stamp) for role, track in masks.items()}
-            yield Frame(str(index), picture, name, name, header.stamp, message.time, **found)
+        camera = DeepCamera()
+        for frame in self._decoded() if self.first_packet else self._as_recorded():
+            frame.picture = camera.read(frame.picture, self._infrared)
+            for role, track in masks.items():
+                setattr(frame, role, track.at(frame.stamp or 0))
+            yield frame
+
+    @cached_property
+    def first_packet(self) -> VideoPacket | None:
+        """If the camera was recorded as a video stream."""
+        picture = self._first_picture(self.topic)
+        return picture if isinstance(picture, VideoPacket) else None
 
     @property
     def labelled(self) -> int:
@@ -61,8 +76,24 @@ class BagCamera(Source):
     def files(self) -> list[Path]:
         return [self.path, self.bag.files[0].with_name("metadata.yaml"), *self.bag.files]
 
+    def _as_recorded(self) -> Iterator[Frame]:
+        name = str(self.path)
+        for index, message in enumerate(self.bag.messages([self.topic])):
+            header, picture = picture_of(message)
+            yield Frame(str(index), picture, name, name, header.stamp, message.time)
+
+    def _decoded(self) -> Iterator[Frame]:
+        from alert_ros.sources.bags.video import StreamDecoder  # late: PyAV is slow to import
+
+        assert self.first_packet
+        decoder = StreamDecoder(self.first_packet, f"{self.path}, {self.topic}")
+        yield from decoder.decode(self._as_recorded())
+        if decoder.loss and not self._has_warned:
+            self._has_warned = True
+            _log.warning(decoder.loss)
+
     def _image_topic(self, name: str) -> str:
-        for wanted in (name, f"{name}/compressed"):
+        for wanted in (name + ending for ending in _TRANSPORTS):
             for topic in self._image_counts:
                 if topic.lstrip("/") == wanted.lstrip("/"):
                     return topic
@@ -72,17 +103,35 @@ class BagCamera(Source):
     def _only_camera(self) -> str:
         topics = sorted(self._image_counts.keys() - self._masks.values())
         if not topics:
-            raise AlertError(f"{self.path}: holds no Image or CompressedImage messages")
+            raise AlertError(f"{self.path}: holds no Image, CompressedImage or video messages")
         # With nothing but depth, one is taken, and its frames then say why they are no use.
         cameras = topics if len(topics) == 1 else [t for t in topics if not self._is_depth(t)]
+        cameras = self._one_transport_each(cameras)
         if len(cameras) > 1:
             listed = ", ".join(cameras)
             raise AlertError(f"{self.path}: has several cameras; pick one with --topic: {listed}")
         return (cameras or topics)[0]
 
+    def _one_transport_each(self, topics: list[str]) -> list[str]:
+        """Of a camera that was recorded in several, the best that has nearly all of its frames."""
+        cameras: dict[str, list[str]] = {}
+        for ending in _TRANSPORTS:
+            for topic in topics:
+                if ending == next(each for each in _TRANSPORTS[::-1] if topic.endswith(each)):
+                    cameras.setdefault(topic.removesuffix(ending), []).append(topic)
+        counts = self._image_counts
+        return sorted(
+            next(topic for topic in own if counts[topic] >= 0.9 * max(map(counts.__getitem__, own)))
+            for own in cameras.values()
+        )
+
+    def _first_picture(self, topic: str) -> Picture | None:
+        return next((picture_of(message)[1] for message in self.bag.messages([topic])), None)
+
     def _is_depth(self, topic: str) -> bool:
         try:
-            picture_of(next(self.bag.messages([topic])))[1].samples(reduced=True)
+            if picture := self._first_picture(topic):
+                (picture.as_infrared() if self._infrared else picture).samples(reduced=True)
         except FrameError as error:
             return error.kind == "depth"
         return False

@@ -1,5 +1,5 @@
-"""Reads storage files from front to back, for those that `rosbags` refuses: files cut off by a loss
-of power, and MCAP with the ROS 1 profile.
+"""Reads storage files from front to back, for those that `rosbags` refuses: files that are damaged
+or cut off, and MCAP with the ROS 1 profile.
 
 Its ROS 1 reader has no public way to read without the index, so its record parsers are used here.
 """
@@ -7,66 +7,91 @@ Its ROS 1 reader has no public way to read without the index, so its record pars
 from __future__ import annotations
 
 import io
+import re
 import sqlite3
 from collections import Counter
 from collections.abc import Collection, Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
-from mcap.reader import NonSeekingReader
+from mcap import records
 from rosbags.rosbag1 import reader as ros1
 from rosbags.rosbag2.metadata import parse_qos
 from rosbags.typesys.msg import normalize_msgtype
 
-from alert_ros.sources.bags.storage import Channel, Message, Storage
+from alert_ros.sources.bags.mcap_records import Damage, read_records
+from alert_ros.sources.bags.seeking import seek_pattern
+from alert_ros.sources.bags.sqlite_rows import message_rows, open_database
+from alert_ros.sources.bags.storage import Channel, Message, Storage, type_name_of
+
+# The length of a chunk's header, and its three fields in any order.
+_ROS1_CHUNK = re.compile(
+    rb"[()]\0{3}(\x04\0{3}op=\x05|[\x0f\x10]\0{3}compression=(none|bz2|lz4)|\x09\0{3}size=.{4}){3}",
+    re.DOTALL,
+)
+
+
+def salvaged_messages(path: Path, topics: Collection[str]) -> Iterator[Message]:
+    with suppress(Exception):  # a cut
+        yield from (each for each in _scan(path) if each and each.channel.topic in topics)
 
 
 def salvage(path: Path) -> Storage:
     """What can be read. Raises the reader's error if nothing can."""
-    scan = {".mcap": _scan_mcap, ".db3": _scan_sqlite}.get(path.suffix, _scan_ros1)
-
-    def read(topics: Collection[str]) -> Iterator[Message]:
-        with suppress(Exception):  # the cut, which the first scan has reported
-            yield from (message for message in scan(path) if message.channel.topic in topics)
-
-    # A ROS 1 bag comes here only without its index, which is written last.
-    storage = Storage(Counter(), read, cut_off=scan is _scan_ros1)
+    # A ROS 1 bag comes here only if its index, which is written last, is missing or damaged.
+    storage = Storage(
+        Counter(), partial(salvaged_messages, path), cut_off=path.suffix in (".bag", ".active")
+    )
     try:
-        for message in scan(path):
-            storage.start = storage.start if storage.counts else message.time
-            storage.counts[message.channel] += 1
+        for message in _scan(path):
+            if message:
+                storage.start = storage.start if storage.counts else message.time
+                storage.counts[message.channel] += 1
+            storage.cut_off |= not message
     except Exception:
         if not storage.counts:
             raise
         storage.cut_off = True
+    if storage.cut_off and not storage.counts:
+        raise ValueError("it is cut off before its first message")
     return storage
 
 
-def _scan_mcap(path: Path) -> Iterator[Message]:
+def _scan(path: Path) -> Iterator[Message | None]:
+    """None stands for a stretch that cannot be read."""
+    return {".mcap": _scan_mcap, ".db3": _scan_sqlite}.get(path.suffix, _scan_ros1)(path)
+
+
+def _scan_mcap(path: Path) -> Iterator[Message | None]:
+    schemas: dict[int, records.Schema] = {}
     channels: dict[int, Channel] = {}
-    with path.open("rb") as file:
-        for schema, about, message in NonSeekingReader(file).iter_messages(log_time_order=False):
-            if about.id not in channels:
-                channels[about.id] = Channel(
-                    about.topic,
-                    normalize_msgtype(schema.name) if schema else "",
-                    about.message_encoding == "ros1",
+    for record in read_records(path):
+        match record:
+            case records.Message() if record.channel_id in channels:
+                yield Message(channels[record.channel_id], record.log_time, record.data)
+            case records.Message() | Damage():
+                yield None
+            case records.Schema():
+                schemas[record.id] = record
+            case records.Channel():
+                schema, about = schemas.get(record.schema_id), record.metadata
+                channels[record.id] = Channel(
+                    record.topic,
+                    type_name_of(normalize_msgtype(schema.name)) if schema and schema.name else "",
+                    record.message_encoding == "ros1",
                     schema.data.decode(errors="replace") if schema else "",
-                    about.metadata.get("md5sum", ""),
-                    tuple(parse_qos(about.metadata.get("offered_qos_profiles", ""))),
-                    about.metadata.get("callerid"),
-                    int(about.metadata.get("latching", "0") in ("1", "true")),
+                    about.get("md5sum") or about.get("topic_type_hash", ""),
+                    tuple(parse_qos(about.get("offered_qos_profiles", ""))),
+                    about.get("callerid"),
+                    int(about.get("latching", "0") in ("1", "true")),
+                    record.message_encoding,
                 )
-            yield Message(channels[about.id], message.log_time, message.data)
 
 
-def _scan_sqlite(path: Path) -> Iterator[Message]:
-    # Without `immutable`, SQLite also reads a write-ahead log, but it then writes beside the file.
-    mode = "mode=ro" if path.with_name(f"{path.name}-wal").exists() else "immutable=1"
-    with closing(sqlite3.connect(f"{path.absolute().as_uri()}?{mode}", uri=True)) as database:
-        database.row_factory = sqlite3.Row
-        database.execute("PRAGMA writable_schema = ON")  # accepts a file shorter than it claims
+def _scan_sqlite(path: Path) -> Iterator[Message | None]:
+    with open_database(path) as database:
         definitions = {}
         with suppress(sqlite3.OperationalError):  # older bags have none
             query = "SELECT topic_type, encoded_message_definition FROM message_definitions"
@@ -79,19 +104,35 @@ def _scan_sqlite(path: Path) -> Iterator[Message]:
                 definitions.get(row["type"], ""),
                 row.get("type_description_hash", ""),
                 tuple(parse_qos(row.get("offered_qos_profiles", ""))),
+                serialisation=row["serialization_format"],
             )
             for row in map(dict, database.execute("SELECT * FROM topics").fetchall())
         }
-        query = "SELECT topic_id, timestamp, data FROM messages ORDER BY id"
-        for topic, time, data in database.execute(query):
-            yield Message(channels[topic], time, data)
+        for row in message_rows(database):
+            is_whole = row and row["topic_id"] in channels
+            yield (
+                Message(channels[row["topic_id"]], row["timestamp"], row["data"])
+                if row and is_whole
+                else None
+            )
 
 
-def _scan_ros1(path: Path) -> Iterator[Message]:
+def _scan_ros1(path: Path) -> Iterator[Message | None]:
+    channels: dict[int, Channel] = {}
     with path.open("rb") as file:
         if file.readline(20) != b"#ROSBAG V2.0\n":
             raise ValueError("it does not start like a ROS 1 bag")
-        yield from _ros1_records(file, path.stat().st_size, {})
+        start = file.tell()
+        while True:
+            try:
+                for message in _ros1_records(file, path.stat().st_size, channels):
+                    start = max(start, file.tell() - 1)
+                    yield message
+                return
+            except Exception:  # its parsers and decompressors each have their own
+                yield None
+            if not (start := seek_pattern(file, start + 1, _ROS1_CHUNK)):
+                return
 
 
 def _ros1_records(file: BinaryIO, size: int, channels: dict[int, Channel]) -> Iterator[Message]:
@@ -115,7 +156,7 @@ def _ros1_records(file: BinaryIO, size: int, channels: dict[int, Channel]) -> It
             continue  # its records follow in the open, even if its length was never filled in
         data = ros1.read_bytes(file, length)
         if kind == ros1.RecordType.CHUNK:
-            records = ros1.decompressors[header.get_string("compression")](data)
-            yield from _ros1_records(io.BytesIO(records), len(records), channels)
-        elif kind == ros1.RecordType.MSGDATA:
+            inside = ros1.decompressors[header.get_string("compression")](data)
+            yield from _ros1_records(io.BytesIO(inside), len(inside), channels)
+        elif kind == ros1.RecordType.MSGDATA and header.get_uint32("conn") in channels:
             yield Message(channels[header.get_uint32("conn")], header.get_time("time"), data)

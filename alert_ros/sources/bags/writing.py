@@ -1,10 +1,10 @@
-"""Writes a bag of the same kind as another, with its topics, definitions and QoS."""
+"""Writes an edited bag: a copy in its own format where the name allows, or else a converted one."""
 
 from __future__ import annotations
 
+import logging
+import re
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +14,10 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from alert_ros.core.errors import AlertError
 from alert_ros.core.files import staged
 from alert_ros.sources.bags.bag import Bag
-from alert_ros.sources.bags.storage import Channel, Message
+from alert_ros.sources.bags.copying import STORAGE_NAMES, Edit, copy_to_file, copy_to_folder
+from alert_ros.sources.bags.storage import Channel
 
-_STORAGES = {".mcap": rosbag2.StoragePlugin.MCAP, ".db3": rosbag2.StoragePlugin.SQLITE3}
+_log = logging.getLogger(__name__)
 
 
 class _NoHash(str):
@@ -26,42 +27,66 @@ class _NoHash(str):
         return True
 
 
-def check_bag_name(path: Path, ros1: bool) -> None:
+def check_bag_name(path: Path, like: Bag) -> None:
     if path.exists():
         raise AlertError(f"{path}: exists already; a bag is never overwritten")
-    if ros1 and path.suffix != ".bag":
-        raise AlertError(f"{path}: the input holds ROS 1 messages, so the name must end in .bag")
+    endings = {".bag", like.parts[0].readable.suffix} - {".active"}
+    if like.ros1 and path.suffix not in endings:
+        names = " or ".join(sorted(endings))
+        raise AlertError(f"{path}: the input holds ROS 1 messages, so the name must end in {names}")
 
 
-@contextmanager
-def bag_writer(
-    path: Path, like: Bag, channels: Iterable[Channel]
-) -> Iterator[Callable[[Message], None]]:
+def write_edited(bag: Bag, path: Path, edit: Edit) -> None:
     """A ROS 1 file, a bare .mcap or .db3 file if the name says so, or else a ROS 2 folder."""
-    ros1 = any(channel.ros1 for channel in like.counts)
+    kinds = [part.readable.suffix for part in bag.parts]
     with staged(path) as draft:
-        bare = not ros1 and path.suffix in _STORAGES
-        folder = draft.with_name(f"{draft.stem}_0") if bare else draft
-        writer: Any = rosbag1.Writer(draft) if ros1 else _ros2_writer(folder, path, like)
         try:
-            with writer:
-                connect = _connect_ros1 if ros1 else _connect_ros2
-                connections = {channel: connect(writer, channel, like) for channel in channels}
-                yield lambda message: writer.write(connections[message.channel], *message[1:])
+            if not bag.ros1 and path.suffix not in STORAGE_NAMES:
+                copy_to_folder(bag, draft, edit)
+            elif kinds == [path.suffix] == [".db3"] or {*kinds} == {path.suffix} == {".mcap"}:
+                copy_to_file(bag, draft, edit)
+            else:
+                _convert(bag, draft, edit)
         except sqlite3.Error as error:
             raise OSError(str(error)) from error
-        if bare:
-            next(folder.glob(f"*{path.suffix}")).rename(draft)
+    if ".mcap" in kinds and path.suffix == (".bag" if bag.ros1 else ".db3"):
+        _log.warning(
+            f"{path}: this format has no place for MCAP's attachments, metadata or publish times"
+        )
 
 
-def _ros2_writer(folder: Path, name: Path, like: Bag) -> rosbag2.Writer:
-    stored_as = Path(like.files[0].name.removesuffix(".zstd")).suffix
-    storage = _STORAGES.get(name.suffix, _STORAGES[stored_as])
-    # Version 8 is the newest that Humble reads.
-    writer = rosbag2.Writer(folder, version=8, storage_plugin=storage)
-    for key, value in (like.metadata.get("custom_data") or {}).items():
-        writer.set_custom_data(key, str(value))
+def _convert(bag: Bag, draft: Path, edit: Edit) -> None:
+    folder = draft.with_name(f"{draft.stem}_0")
+    writer: Any = _ros1_writer(draft, bag) if bag.ros1 else _ros2_writer(folder, draft.suffix)
+    with writer:
+        connect = _connect_ros1 if bag.ros1 else _connect_ros2
+        connections = {each: connect(writer, each, bag) for each in (*bag.counts, edit.added)}
+        for channel, time, data in bag.messages(bag.topics):
+            stays, added = edit.judge(channel.topic, time, data)
+            if added:
+                writer.write(connections[edit.added], time, added)
+            if stays:
+                own = connections.get(channel) or next(
+                    c for c in writer.connections if c.topic == channel.topic
+                )
+                writer.write(own, time, data)
+    if not bag.ros1:
+        next(folder.glob(f"*{draft.suffix}")).rename(draft)
+
+
+def _ros1_writer(path: Path, like: Bag) -> rosbag1.Writer:
+    writer = rosbag1.Writer(path)
+    with like.parts[0].readable.open("rb") as file:  # its first chunk starts after 4 kB
+        if found := re.search(rb"\0compression=(bz2|lz4)", file.read(4200)):
+            writer.set_compression(writer.CompressionFormat[found[1].decode().upper()])
     return writer
+
+
+def _ros2_writer(folder: Path, suffix: str) -> rosbag2.Writer:
+    # Version 8 is the newest that Humble reads.
+    return rosbag2.Writer(
+        folder, version=8, storage_plugin=rosbag2.StoragePlugin[STORAGE_NAMES[suffix].upper()]
+    )
 
 
 def _connect_ros1(writer: Any, channel: Channel, like: Bag) -> Any:
@@ -95,6 +120,7 @@ def _connect_ros2(writer: Any, channel: Channel, like: Bag) -> Any:
         channel.type_name,
         msgdef=definition,
         rihs01=digest or _NoHash(),
+        serialization_format=channel.encoding,
         offered_qos_profiles=channel.qos,
     )
     # The writer has no way to say that a type has no hash, so its own record is corrected.
