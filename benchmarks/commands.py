@@ -16,6 +16,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import av
 import cv2
 import numpy as np
 from common import Run, alert_ros, data_parser, median_seconds, print_table
@@ -34,10 +35,14 @@ STORE = get_typestore(Stores.ROS2_JAZZY)
 
 def write_bag(path: Path, images: list[Path], count: int, kind: str) -> Path:
     """640x480 at 30 Hz."""
-    types: Any = STORE.types
     frames = [cv2.resize(np.asarray(cv2.imread(str(image))), (640, 480)) for image in images[:300]]
     payloads = [f.ravel() if kind == IMAGE else cv2.imencode(".jpg", f)[1] for f in frames]
     layout = (480, 640, "bgr8", 0, 1920) if kind == IMAGE else ("jpeg",)
+    return _write(path, kind, layout, payloads, count)
+
+
+def _write(path: Path, kind: str, layout: tuple[Any, ...], payloads: list[Any], count: int) -> Path:
+    types: Any = STORE.types
     with Writer(path, version=9, storage_plugin=StoragePlugin.MCAP) as writer:
         connection = writer.add_connection("/image", kind, typestore=STORE)
         for index, data in enumerate(islice(cycle(payloads), count)):
@@ -49,6 +54,29 @@ def write_bag(path: Path, images: list[Path], count: int, kind: str) -> Path:
                 connection, stamp, STORE.serialize_cdr(types[kind](header, *layout, data), kind)
             )
     return path
+
+
+def write_video_bag(path: Path, video: Path, count: int) -> Path:
+    """The clip over and over as H.264, at 1280x720."""
+    encoder: Any = av.CodecContext.create("libx264", "w")
+    encoder.width, encoder.height, encoder.pix_fmt = 1280, 720, "yuv420p"
+    encoder.options = {"preset": "veryfast", "tune": "zerolatency", "g": "30"}
+    with av.open(str(video)) as clip:
+        frames = [f.reformat(1280, 720) for f in islice(clip.decode(video=0), 210)]
+    packets = [np.frombuffer(bytes(p), "u1") for f in [*frames, None] for p in encoder.encode(f)]
+    return _write(path, COMPRESSED_IMAGE, ("h264",), packets, count)
+
+
+def plain_video_loop(bag: Path) -> float:
+    """As `plain_loop`."""
+    model, started = load_model(), time.perf_counter()
+    decoder: Any = av.CodecContext.create("h264", "r")
+    with AnyReader([bag]) as reader:
+        for connection, _, data in reader.messages():
+            message: Any = reader.deserialize(data, connection.msgtype)
+            for frame in decoder.decode(av.Packet(message.data.tobytes())):
+                model.score(frame.to_ndarray(format="bgr24"))
+    return time.perf_counter() - started
 
 
 def plain_loop(bag: Path) -> float:
@@ -72,10 +100,14 @@ def cell(run: Run) -> str:
 
 def on_bags(data: Path, scratch: Path, count: int) -> Iterator[tuple[str, str]]:
     images = find_images(data / "lnsim/images")
-    for name, kind in (("raw", IMAGE), ("JPEG", COMPRESSED_IMAGE)):
-        bag = write_bag(scratch / name, images, count, kind)
+    for name, kind in (("H.264", ""), ("raw", IMAGE), ("JPEG", COMPRESSED_IMAGE)):
+        if kind:
+            bag = write_bag(scratch / name, images, count, kind)
+        else:
+            bag = write_video_bag(scratch / "video", data / "drives/highway.mp4", count)
         os.sync()
-        plain, run = plain_loop(bag), alert_ros("score", bag, "-o", scratch / "scores.csv")
+        plain = plain_loop(bag) if kind else plain_video_loop(bag)
+        run = alert_ros("score", bag, "-o", scratch / "scores.csv")
         ratios = (
             f"{run.seconds / plain:.2f} x a plain loop, {count / 30 / run.seconds:.0f} x real time"
         )
@@ -87,6 +119,7 @@ def on_bags(data: Path, scratch: Path, count: int) -> Iterator[tuple[str, str]]:
         "`evaluate`",
         f"{cell(run)}; report {(scratch / 'report.html').stat().st_size / 1e6:.1f} MB",
     )
+    yield "`check`", cell(alert_ros("check", bag, "--segmenter", data / "idd/segmenter.onnx"))
     yield "`search`", cell(alert_ros("search", bag, "dark"))
     yield "`tune --keep`", cell(alert_ros("tune", bag, "--keep", 0.9))
     yield "`filter`", cell(alert_ros("filter", bag, "-o", scratch / "filtered"))
@@ -108,10 +141,10 @@ def with_a_system(data: Path, scratch: Path, count: int) -> Iterator[tuple[str, 
     (scratch / "table.csv").write_text("\n".join(rows))
     folder, model = scratch / "images", ["-o", scratch / "gate.npz"]
     yield "`train`, table", cell(alert_ros("train", scratch / "table.csv", *model))
-    yield (
-        "`evaluate --segmenter`",
-        cell(alert_ros("evaluate", folder, *segmenter, "-o", scratch / "r.html")),
-    )
+    run = alert_ros("evaluate", folder, *segmenter, "-o", scratch / "r.html")
+    plain = alert_ros("tune", folder, *segmenter, "--no-check", "--keep", 0.9)
+    yield "`tune --segmenter --no-check`", cell(plain)
+    yield "`evaluate --segmenter`", f"{cell(run)}; {run.seconds / plain.seconds:.1f} x that"
     yield "`score`, folder", cell(alert_ros("score", folder))
 
 

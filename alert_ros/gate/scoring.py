@@ -30,7 +30,7 @@ class ScoredFrame(NamedTuple):
 def score_frame(picture: Picture, model: Model, settings: Settings) -> ScoredFrame:
     """Never raises: no frame may end the node or a replay."""
     try:
-        thumbnail = picture.thumbnail(settings.bit_depth)
+        thumbnail = model.thumbnail(picture, settings.bit_depth)
         prediction = model.predictor.predict(thumbnail, model.region_for(settings.region))
         if not 0 <= prediction.score <= 1:
             raise ValueError(f"the model gave {prediction.score}")

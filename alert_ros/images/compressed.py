@@ -13,7 +13,7 @@ from alert_ros.core.errors import FrameError
 from alert_ros.core.quiet import quiet_libraries
 from alert_ros.core.types import Array
 from alert_ros.images.levels import Levels, find_levels
-from alert_ros.images.picture import BAYER, Picture, Pixels, check_size
+from alert_ros.images.picture import BAYER, FINE_DETAIL, THUMBNAIL_SIZE, Picture, Pixels, check_size
 from alert_ros.images.raw import DEPTH_ENCODINGS, depth_error
 
 ANY_IMAGE = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH
@@ -25,6 +25,8 @@ _REDUCTIONS = {
 _FRAME_MARKERS = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 _SCAN_MARKER = 0xDA
 _MAX_SEGMENTS = 4096
+# A JPEG with more may be full of noise, which a coarse decoding would hide.
+_PLAIN_BYTES_PER_PIXEL = 0.25
 _JPEG, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
 _ARBITRARY_BITS = bytes(range(3, 255, 7))
 
@@ -37,12 +39,12 @@ class CompressedImage(Picture):
     upright: bool = False
     is_packed = True
 
-    def samples(self, *, reduced: bool = False) -> tuple[Array, str]:
+    def samples(self, *, detail: float = 0) -> tuple[Array, str]:
         words = self._words
         if "compresseddepth" in words or words[0] in DEPTH_ENCODINGS:
             raise depth_error(self.format[:60])
         pattern = words[0].removeprefix("bayer_")[:4]
-        pixels, order = self._decode(reduced and pattern not in BAYER and not self._is_coarse)
+        pixels, order = self._decode(0 if pattern in BAYER or self._is_coarse else detail)
         if self._is_coarse:
             pixels = pixels.astype(np.uint16) << 8
         if order == "mono" and pattern in BAYER:
@@ -65,7 +67,7 @@ class CompressedImage(Picture):
     def class_ids(self) -> Array:
         if self.data.startswith(_JPEG):
             raise FrameError("bad_mask", "a JPEG, which does not keep class ids; use PNG")
-        return Pixels(self._decode(False)[0]).class_ids()
+        return Pixels(self._decode(0)[0]).class_ids()
 
     @property
     def _words(self) -> list[str]:
@@ -77,7 +79,7 @@ class CompressedImage(Picture):
         """Whether it holds the top 8 bits of a 16-bit camera."""
         return self.data.startswith(_JPEG) and self._words[0].endswith("16")
 
-    def _decode(self, reduced: bool) -> tuple[Array, str]:
+    def _decode(self, detail: float) -> tuple[Array, str]:
         data, flags = self.data, ANY_IMAGE
         if "zstd" in self._words:
             remedy = "use the camera's raw or /compressed topic"
@@ -90,8 +92,10 @@ class CompressedImage(Picture):
         check_size(width, height)
         if data.startswith(_JPEG):
             data = _whole_jpeg(data)
-            if reduced:  # stay at twice the thumbnail's size, so that its detail is kept
-                spare = min(width / 640, height / 480)
+            if detail:
+                if len(data) > _PLAIN_BYTES_PER_PIXEL * width * height:
+                    detail = max(detail, FINE_DETAIL)
+                spare = min(width / THUMBNAIL_SIZE[0], height / THUMBNAIL_SIZE[1]) / detail
                 flags = next((flag for by, flag in _REDUCTIONS.items() if by <= spare), flags)
         return decode_with_opencv(data, flags | cv2.IMREAD_IGNORE_ORIENTATION * (not self.upright))
 

@@ -20,7 +20,7 @@ class DeepPicture(Picture):
     order: str
     found: Levels
 
-    def samples(self, *, reduced: bool = False) -> tuple[Array, str]:
+    def samples(self, *, detail: float = 0) -> tuple[Array, str]:
         return self.pixels, self.order
 
     def levels(self, pixels: Array, order: str) -> Levels:

@@ -15,6 +15,8 @@ from alert_ros.images.levels import Levels, find_levels
 
 MAX_PIXELS = 64_000_000
 THUMBNAIL_SIZE = (320, 240)
+#: A JPEG is decoded at no less than this many times that size; the second keeps its noise.
+DETAIL, FINE_DETAIL = 1.1, 2.0
 # OpenCV names a Bayer pattern by its second row and column; ROS by its top-left cell.
 BAYER = {
     "rggb": cv2.COLOR_BayerBG2BGR,
@@ -37,10 +39,10 @@ class Picture(ABC):
     is_packed = False
 
     @abstractmethod
-    def samples(self, *, reduced: bool = False) -> tuple[Array, str]:
+    def samples(self, *, detail: float = 0) -> tuple[Array, str]:
         """The 8- or 16-bit samples and their order: mono, bgr, rgb, bgra, rgba or a Bayer pattern.
 
-        With `reduced`, a decoder may save time by giving fewer pixels.
+        With `detail`, a decoder may save time by giving only that many times a thumbnail's size.
         """
 
     @property
@@ -58,11 +60,11 @@ class Picture(ABC):
 
     def bgr(self, bit_depth: int = 0) -> Array:
         """The whole image, 8-bit BGR. Without `bit_depth`, the range of 16-bit samples is found."""
-        return _to_bgr(*self._develop(False, bit_depth))
+        return _to_bgr(*self._develop(0, bit_depth))
 
-    def thumbnail(self, bit_depth: int = 0) -> Array:
+    def thumbnail(self, bit_depth: int = 0, detail: float = DETAIL) -> Array:
         """The image at 320x240, 8-bit BGR. Channels are reordered after shrinking."""
-        pixels, order = self._develop(True, bit_depth)
+        pixels, order = self._develop(detail, bit_depth)
         return _to_bgr(cv2.resize(pixels, THUMBNAIL_SIZE), order)
 
     def class_ids(self) -> Array:
@@ -72,9 +74,9 @@ class Picture(ABC):
             raise FrameError("bad_mask", "a colour image; a mask holds one class id for each pixel")
         return pixels
 
-    def _develop(self, reduced: bool, bit_depth: int) -> tuple[Array, str]:
+    def _develop(self, detail: float, bit_depth: int) -> tuple[Array, str]:
         """To 8 bits, and demosaiced: the steps that would give another result after shrinking."""
-        pixels, order = self.samples(reduced=reduced)
+        pixels, order = self.samples(detail=detail)
         if pixels.dtype.itemsize == 2:
             pixels = (Levels(bit_depth) if bit_depth else self.levels(pixels, order)).to_8_bits(
                 pixels
@@ -92,7 +94,7 @@ class Pixels(Picture):
 
     array: Array
 
-    def samples(self, *, reduced: bool = False) -> tuple[Array, str]:
+    def samples(self, *, detail: float = 0) -> tuple[Array, str]:
         array = self.array
         if not isinstance(array, np.ndarray) or array.dtype.char not in "BH":
             found = getattr(array, "dtype", type(array).__name__)
@@ -112,7 +114,7 @@ class Unreadable(Picture):
 
     error: FrameError
 
-    def samples(self, *, reduced: bool = False) -> tuple[Array, str]:
+    def samples(self, *, detail: float = 0) -> tuple[Array, str]:
         raise self.error
 
 

@@ -54,7 +54,7 @@ class RawImage(Picture):
     data: bytes | memoryview
     big_endian: bool = False
 
-    def samples(self, *, reduced: bool = False) -> tuple[Array, str]:
+    def samples(self, *, detail: float = 0) -> tuple[Array, str]:
         check_size(self.width, self.height)
         encoding = self.encoding.lower()
         if encoding in _INTERLEAVED:

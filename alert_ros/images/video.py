@@ -26,6 +26,6 @@ class VideoPacket(Picture):
     data: bytes
     format: str
 
-    def samples(self, *, reduced: bool = False) -> tuple[Array, str]:
+    def samples(self, *, detail: float = 0) -> tuple[Array, str]:
         name = {"h264": "H.264", "hevc": "H.265"}.get(codec_of(self.format), self.format[:40])
         raise FrameError("video", f"they are {name}, and {CANNOT_CUT}; {DECODE_FIRST}")

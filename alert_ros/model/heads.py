@@ -11,6 +11,7 @@ import numpy as np
 
 from alert_ros.core.types import Array
 from alert_ros.model.network import CELLS, COLUMNS, DAMAGE, ROWS, STRENGTHS
+from alert_ros.model.runtime import product
 
 #: A kind of damage starts to harm at the first of these strengths, and may harm more at each.
 STRENGTH_STEPS = np.array([0.1, 0.25, 0.4, 0.6, 0.8, 1.0], np.float32)
@@ -93,18 +94,20 @@ class CellHead:
     context: Array  # channels x units
     layers: list[Array]
     biases: list[Array]
+    #: If set, the layers give the losses' roots. Those tell small losses apart better.
+    root: float | None = None
 
     def __call__(self, cells: Array, surroundings: Array, mean_cell: Array) -> Array:
-        # At these sizes a call costs more than its arithmetic: `dot` is cheaper than `@`, and a
-        # whole array cheaper than broadcasting.
-        hidden = cells.dot(self.own)
-        hidden += neighbours(surroundings.dot(self.sketch)).dot(self.around)
+        # At these sizes a call costs more than its arithmetic: a whole array is cheaper than
+        # broadcasting.
+        hidden = product(cells, self.own)
+        hidden += product(neighbours(product(surroundings, self.sketch)), self.around)
         hidden += self.places
         hidden += mean_cell.dot(self.context)
         for layer, bias, zeros in self._steps:
-            hidden = np.maximum(hidden, zeros, out=hidden).dot(layer)
+            hidden = product(np.maximum(hidden, zeros, out=hidden), layer)
             hidden += bias
-        return hidden
+        return np.maximum(hidden, 0) ** self.root if self.root else hidden
 
     @cached_property
     def _steps(self) -> list[tuple[Array, Array, Array]]:

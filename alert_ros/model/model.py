@@ -8,7 +8,7 @@ from typing import Any
 
 from alert_ros.core.errors import AlertError
 from alert_ros.core.types import Array
-from alert_ros.images.picture import Pixels
+from alert_ros.images.picture import DETAIL, FINE_DETAIL, Picture, Pixels
 from alert_ros.model.format_1 import Predictor1
 from alert_ros.model.prediction import Prediction
 from alert_ros.model.predictor import Predictor
@@ -63,6 +63,11 @@ class Model:
     def cause(self, bgr: Array) -> str:
         """What is most wrong with the image, such as `dark`, or `hard_scene` if nothing is."""
         return self.predict(bgr).cause
+
+    def thumbnail(self, picture: Picture, bit_depth: int) -> Array:
+        """Format 1 was released with large JPEGs decoded in more detail, and scores as it did."""
+        is_format_1 = isinstance(self.predictor, Predictor1)
+        return picture.thumbnail(bit_depth, FINE_DETAIL if is_format_1 else DETAIL)
 
     def region_for(self, wanted: Region) -> Region:
         """The region that counts: the wanted one, or for the whole frame the model's own."""

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from functools import partial
 from importlib.util import find_spec
+from pathlib import Path
 from threading import Lock
 from typing import Any
 
@@ -15,6 +17,17 @@ from alert_ros.core.types import Array
 
 # Not TensorRT, which would first compile the network for minutes, in each worker.
 _GPU_PROVIDERS = ("CUDAExecutionProvider", "ROCMExecutionProvider", "DmlExecutionProvider")
+
+
+def _has_reference_blas() -> bool:
+    maps = Path("/proc/self/maps")
+    return maps.exists() and b"/blas/libblas.so" in maps.read_bytes()
+
+
+#: The product of two matrices. Apt's numpy has a BLAS that is three times slower than `einsum`.
+product: Callable[[Array, Array], Array] = (
+    partial(np.einsum, "ik,kj->ij") if _has_reference_blas() else np.dot
+)
 
 
 def runtime_name() -> str:

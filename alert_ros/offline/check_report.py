@@ -40,6 +40,7 @@ def _row(trial: SetupTrial) -> dict[str, object]:
     return {
         "options": str(trial.segmenter.preprocessing),
         "information": trial.information,
+        "steadiness": vars(trial).get("steadiness"),  # only where it was worth measuring
         "accuracy": trial.accuracy if trial.has_truth else None,
         "picture": cv2.resize(trial.specimens[0].bgr, (128, 96), interpolation=cv2.INTER_AREA),
         "ids": trial.found[0].ids,

@@ -32,7 +32,7 @@ class Hit(NamedTuple):
 
 
 def _look(model: Model, settings: Settings, picture: Picture) -> tuple[Array, Array]:
-    thumbnail = picture.thumbnail(settings.bit_depth)
+    thumbnail = model.thumbnail(picture, settings.bit_depth)
     return model.predictor.w_scores(thumbnail, model.region_for(settings.region)), sketch(thumbnail)
 
 

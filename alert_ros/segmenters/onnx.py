@@ -77,6 +77,7 @@ class OnnxSegmenter(Segmenter):
     def describe(self, bgr: Array) -> dict[str, str]:
         outputs, size, _, _ = self._run(bgr)
         layout = f"{size[0]}x{size[1]}, {np.dtype(self._dtype)}"
+        layout += ", grey" if self._grey else f", {(self.preprocessing.channels or 'rgb').upper()}"
         layout += ", channels last" * self._channels_last + ", letterboxed" * bool(self._letterbox)
         about = {"input": f"{self._input}: {layout}", "preprocessing": str(self.preprocessing)}
         if pair := self._instances(outputs):

@@ -22,7 +22,7 @@ class VideoPicture(Picture):
 
     frame: Any
 
-    def samples(self, *, reduced: bool = False) -> tuple[Array, str]:
+    def samples(self, *, detail: float = 0) -> tuple[Array, str]:
         if not hasattr(_own, "converter"):  # setting one up takes longer than using it
             _own.converter = VideoReformatter()
         wanted = "gray16le" if self.claims_16_bits else "bgr24"

@@ -65,11 +65,11 @@ class ImageFile(Picture):
     data: bytes
     is_packed = True
 
-    def samples(self, *, reduced: bool = False) -> tuple[Array, str]:
+    def samples(self, *, detail: float = 0) -> tuple[Array, str]:
         if not self.data:
             raise FrameError("empty", "the file is empty")
         if self.data.startswith((b"\xff\xd8", b"\x89PNG")):
-            return CompressedImage(self.data, upright=True).samples(reduced=reduced)
+            return CompressedImage(self.data, upright=True).samples(detail=detail)
         if self.data.startswith(TIFF_STARTS):
             return first_page(self.data).samples()
         self._open()  # checks its size

@@ -21,6 +21,7 @@ _FEWEST_ROUNDS = 12
 _FRAMES_IN_A_ROUND = 800
 _LEARNING_RATE = 0.004
 _PENALTY = 0.6
+_ROOT = 2.0
 # Learning the segmenter's classes on the side teaches the hidden layers where its borders lie.
 _MOST_CLASSES = 12
 _LOSS_WEIGHT, _CLASS_WEIGHT = 5.0, 2.0
@@ -43,7 +44,9 @@ def fit_cell_head(
     places = np.column_stack([np.eye(ROWS)[row], np.abs(2 * column / (COLUMNS - 1) - 1)])
     some = np.concatenate([frame.cells for frame in frames[:: 1 + len(frames) // 1000]])
     centre, spread = some.mean(axis=0), some.std(axis=0) + 0.05
-    losses = np.array([sample.losses for sample in samples]).clip(0, 4) * _LOSS_WEIGHT
+    losses = (
+        np.array([sample.losses for sample in samples]).clip(0, 4) ** (1 / _ROOT) * _LOSS_WEIGHT
+    )
     targets = np.dstack([losses, _class_shares(samples) * _CLASS_WEIGHT]).astype(np.float32)
     counted = np.flatnonzero(frames[0].weights)
 
@@ -91,4 +94,5 @@ def fit_cell_head(
         context=context,
         layers=[*network.coefs_[1:-1], network.coefs_[-1][:, :2] / _LOSS_WEIGHT],
         biases=[*network.intercepts_[1:-1], network.intercepts_[-1][:2] / _LOSS_WEIGHT],
+        root=_ROOT,
     )

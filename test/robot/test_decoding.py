@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from kit import BAYER, ENCODINGS, INTERLEAVED, MONO, YUV, compress, encode, scene
+from kit import BAYER, ENCODINGS, INTERLEAVED, MONO, ROOT, YUV, compress, encode, scene
 
-from alert_ros import AlertError
+from alert_ros import AlertError, load_model
 from alert_ros.core.errors import FrameError
 from alert_ros.images.compressed import CompressedImage
 from alert_ros.images.picture import Pixels
@@ -105,8 +105,21 @@ def test_compressed_bayer_is_demosaiced():
 
 def test_a_large_jpeg_is_decoded_small_and_scores_alike(model):
     picture = CompressedImage(compress(scene(0, (1920, 1080))), "jpg")
-    assert picture.samples(reduced=True)[0].shape == (540, 960, 3)
+    assert picture.samples(detail=1)[0].shape == (270, 480, 3)
     assert model.score(picture.thumbnail()) == pytest.approx(model.score(picture.bgr()), abs=0.02)
+
+
+def test_a_noisy_jpeg_is_decoded_finely_enough_to_show_it(model):
+    noisy = scene(0, (1920, 1080)) + np.random.RandomState(0).normal(0, 60, (1080, 1920, 1))
+    picture = CompressedImage(compress(noisy.clip(0, 255).astype("u1")))
+    assert model.score(picture.thumbnail()) < model.threshold
+
+
+def test_format_1_sees_a_large_jpeg_as_it_did():
+    jpeg = compress(scene(0, (1920, 1080)))
+    half = cv2.imdecode(np.frombuffer(jpeg, "u1"), cv2.IMREAD_REDUCED_COLOR_2)
+    seen = load_model(ROOT / "test/data/format_1.npz").thumbnail(CompressedImage(jpeg), 0)
+    assert np.array_equal(seen, cv2.resize(half, (320, 240)))
 
 
 @pytest.mark.parametrize("suffix", [".jpg", ".png"])

@@ -131,7 +131,7 @@ class BagCamera(Source):
     def _is_depth(self, topic: str) -> bool:
         try:
             if picture := self._first_picture(topic):
-                (picture.as_infrared() if self._infrared else picture).samples(reduced=True)
+                (picture.as_infrared() if self._infrared else picture).samples(detail=1)
         except FrameError as error:
             return error.kind == "depth"
         return False
