@@ -85,6 +85,7 @@ class CellHead:
     """A small perceptron that sees a cell, its neighbours, its place, and the mean of all cells.
 
     It gives two losses for each cell: its part in the frame's loss, and its own unreliability.
+    A third output, if it has one, is the root of the second, which tells small losses apart better.
     """
 
     own: Array  # channels x units
@@ -94,8 +95,6 @@ class CellHead:
     context: Array  # channels x units
     layers: list[Array]
     biases: list[Array]
-    #: If set, the layers give the losses' roots. Those tell small losses apart better.
-    root: float | None = None
 
     def __call__(self, cells: Array, surroundings: Array, mean_cell: Array) -> Array:
         # At these sizes a call costs more than its arithmetic: a whole array is cheaper than
@@ -107,7 +106,7 @@ class CellHead:
         for layer, bias, zeros in self._steps:
             hidden = product(np.maximum(hidden, zeros, out=hidden), layer)
             hidden += bias
-        return np.maximum(hidden, 0) ** self.root if self.root else hidden
+        return hidden
 
     @cached_property
     def _steps(self) -> list[tuple[Array, Array, Array]]:

@@ -37,7 +37,8 @@ def run_node(
     own_arguments = ["--ros-args", *(word for each in overrides for word in ("-p", each))]
     try:
         rclpy.init(
-            args=["alert-ros", *ros_arguments], signal_handler_options=SignalHandlerOptions.NO
+            args=["alert-ros", *ros_arguments, *own_arguments],
+            signal_handler_options=SignalHandlerOptions.NO,
         )
     except Exception as error:
         raise AlertError(f"bad ROS arguments: {one_line(error)}") from None

@@ -49,12 +49,16 @@ def without_masks(files: Sequence[Path]) -> list[Path]:
     """Of relative paths: those that are not named as the mask of another, or filed as masks."""
     marked = {file for file in files if _ANNOTATION.search(file.stem.lower())}
     cores = {_core(file.stem) for file in files if file not in marked} if marked else set()
-    frames = [
-        file
-        for file in files
-        if not (file in marked and _core(file.stem) in cores)
-        and not any(map(_holds_masks, file.parts[:-1]))
-    ]
+    stems = {file.stem for file in files}
+
+    def is_mask(file: Path) -> bool:
+        if any(map(_holds_masks, file.parts[:-1])):
+            return True
+        return file in marked and (
+            _core(file.stem) in cores or (file.stem.endswith("_mask") and file.stem[:-5] in stems)
+        )
+
+    frames = [file for file in files if not is_mask(file)]
     return frames or list(files)
 
 
@@ -68,7 +72,8 @@ def pair_masks(root: Path, frames: Sequence[Path], masks: Sequence[Path]) -> dic
     for mask in sorted(masks, key=_rank):
         if not _NO_MASK.search(mask.as_posix().lower()) or mask.suffix == ".json":
             by_core[_core(mask.stem), plain_folders(mask.parts[:-1])].append(mask)
-    by_name = {mask.with_suffix(""): mask for mask in sorted(masks, key=_rank, reverse=True)}
+    pictures = sorted((mask for mask in masks if mask.suffix != ".json"), key=_rank, reverse=True)
+    by_name = {mask.with_suffix(""): mask for mask in pictures}
     exact = {f: by_name[f.with_suffix("")] for f in frames if f.with_suffix("") in by_name}
     above, taken = plain_folders(root.absolute().parts), {*exact.values()}
     level, loose = dict[Path, Path](), dict[Path, Path]()

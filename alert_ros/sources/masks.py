@@ -56,6 +56,8 @@ class WithMasks(Source):
             source.leave_out(_masks_among_frames(source, folder))
         frames = set(map(os.path.realpath, source.files))
         masks = [f.relative_to(folder) for f in files if os.path.realpath(f) not in frames]
+        if not label_map:  # JSON may as well be a frame's own metadata
+            masks = [mask for mask in masks if mask.suffix != ".json"] or masks
         if not masks:
             raise AlertError(f"{folder}: holds no masks for {source.path}")
         self.path, self.count, self.timed = source.path, source.count, source.timed

@@ -21,10 +21,9 @@ _FEWEST_ROUNDS = 12
 _FRAMES_IN_A_ROUND = 800
 _LEARNING_RATE = 0.004
 _PENALTY = 0.6
-_ROOT = 2.0
 # Learning the segmenter's classes on the side teaches the hidden layers where its borders lie.
 _MOST_CLASSES = 12
-_LOSS_WEIGHT, _CLASS_WEIGHT = 5.0, 2.0
+_LOSS_WEIGHTS, _CLASS_WEIGHT = np.array([5, 5, 3], np.float32), 2.0
 
 
 def _class_shares(samples: Sequence[Sample]) -> Array:
@@ -44,9 +43,8 @@ def fit_cell_head(
     places = np.column_stack([np.eye(ROWS)[row], np.abs(2 * column / (COLUMNS - 1) - 1)])
     some = np.concatenate([frame.cells for frame in frames[:: 1 + len(frames) // 1000]])
     centre, spread = some.mean(axis=0), some.std(axis=0) + 0.05
-    losses = (
-        np.array([sample.losses for sample in samples]).clip(0, 4) ** (1 / _ROOT) * _LOSS_WEIGHT
-    )
+    losses = np.array([sample.losses for sample in samples]).clip(0, 4)
+    losses = np.dstack([losses, np.sqrt(losses[..., 1])]) * _LOSS_WEIGHTS
     targets = np.dstack([losses, _class_shares(samples) * _CLASS_WEIGHT]).astype(np.float32)
     counted = np.flatnonzero(frames[0].weights)
 
@@ -92,7 +90,6 @@ def fit_cell_head(
         around=around,
         places=(places @ of_places + bias).astype(np.float32),
         context=context,
-        layers=[*network.coefs_[1:-1], network.coefs_[-1][:, :2] / _LOSS_WEIGHT],
-        biases=[*network.intercepts_[1:-1], network.intercepts_[-1][:2] / _LOSS_WEIGHT],
-        root=_ROOT,
+        layers=[*network.coefs_[1:-1], network.coefs_[-1][:, :3] / _LOSS_WEIGHTS],
+        biases=[*network.intercepts_[1:-1], network.intercepts_[-1][:3] / _LOSS_WEIGHTS],
     )

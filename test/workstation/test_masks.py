@@ -29,31 +29,87 @@ def accuracy(tmp_path, *arguments, segmenter="station:ids", frames=4):
 # The source, the masks, the frames' names, each annotation's name and form, and a label map.
 LAYOUTS = {
     "cityscapes": (
-        "leftImg8bit/val", "gtFine/val", "leftImg8bit/val/ulm/ulm_00{}_leftImg8bit.png",
-        {"gtFine/val/ulm/ulm_00{}_gtFine_labelTrainIds.png": lambda m: m,
-         "gtFine/val/ulm/ulm_00{}_gtFine_labelIds.png": lambda m: m + 7,
-         "gtFine/val/ulm/ulm_00{}_gtFine_instanceIds.png": lambda m: m + 9,
-         "gtFine/val/ulm/ulm_00{}_gtFine_color.png": coloured}, {}),
-    "roboflow": ("train", "train", "train/a{}_jpg.rf.9f.png", {"train/a{}_jpg.rf.9f_mask.png": lambda m: m}, {}),
+        "leftImg8bit/val",
+        "gtFine/val",
+        "leftImg8bit/val/ulm/ulm_00{}_leftImg8bit.png",
+        {
+            "gtFine/val/ulm/ulm_00{}_gtFine_labelTrainIds.png": lambda m: m,
+            "gtFine/val/ulm/ulm_00{}_gtFine_labelIds.png": lambda m: m + 7,
+            "gtFine/val/ulm/ulm_00{}_gtFine_instanceIds.png": lambda m: m + 9,
+            "gtFine/val/ulm/ulm_00{}_gtFine_color.png": coloured,
+        },
+        {},
+    ),
+    "roboflow": (
+        "train",
+        "train",
+        "train/a{}_jpg.rf.9f.png",
+        {"train/a{}_jpg.rf.9f_mask.png": lambda m: m},
+        {},
+    ),
     "one root": (".", "masks", "images/{}.png", {"masks/{}.png": lambda m: m}, {}),
     "the root twice": (".", ".", "images/d/{}.png", {"annotations/d/{}.png": lambda m: m}, {}),
     "any name inside": (".", "truth_v2", "{}.png", {"truth_v2/{}.png": lambda m: m}, {}),
-    "one drive of many": ("images/b", "masks", "images/b/{}.png",
-        {"masks/a/{}.png": lambda m: 2 - m, "masks/b/{}.png": lambda m: m}, {}),
-    "cvat": (".", ".", "JPEGImages/{}.png",
+    "one drive of many": (
+        "images/b",
+        "masks",
+        "images/b/{}.png",
+        {"masks/a/{}.png": lambda m: 2 - m, "masks/b/{}.png": lambda m: m},
+        {},
+    ),
+    "cvat": (
+        ".",
+        ".",
+        "JPEGImages/{}.png",
         {"SegmentationClass/{}.png": coloured, "SegmentationObject/{}.png": lambda m: m * 9},
-        {"labelmap.txt": "# label:color_rgb:parts:actions\nbackground:0,0,0::\nlane 2:128,64,128::\nsky:70,130,180::\n"}),
-    "camvid": ("train", "train_labels", "train/{}.png", {"train_labels/{}_L.png": coloured},
-        {"class_dict.csv": "\ufeffname,r,g,b\r\nRoad,0,0,0\r\nCar, 128, 64, 128\r\nSky,70,130,180\r\n"}),
-    "own ids": ("i", "m", "i/{}.png", {"m/{}.png": coloured},
-        {"m/label_colors.txt": "2 sky 70 130 180\n0 road 0 0 0\n1 car 128 64 128"}),
-    "labelme": (".", ".", "{}_json/img.png",
-        {"{}_json/label.png": lambda m: m, "{}_json/label_viz.png": coloured}, {}),
-    "carla": ("rgb", "semantic", "rgb/{}.png", {"semantic/{}.png": lambda m: np.dstack([0 * m, 0 * m, m])}, {}),
-    "gazebo": (".", ".", "images/image_000{}.png",
-        {"labels_maps/labels_000{}.png": lambda m: np.dstack([m] * 3), "colored_maps/colored_000{}.png": coloured}, {}),
+        {
+            "labelmap.txt": "# label:color_rgb:parts:actions\nbackground:0,0,0::\n"
+            "lane 2:128,64,128::\nsky:70,130,180::\n"
+        },
+    ),
+    "camvid": (
+        "train",
+        "train_labels",
+        "train/{}.png",
+        {"train_labels/{}_L.png": coloured},
+        {
+            "class_dict.csv": "\ufeffname,r,g,b\r\nRoad,0,0,0\r\n"
+            "Car, 128, 64, 128\r\nSky,70,130,180\r\n"
+        },
+    ),
+    "own ids": (
+        "i",
+        "m",
+        "i/{}.png",
+        {"m/{}.png": coloured},
+        {"m/label_colors.txt": "2 sky 70 130 180\n0 road 0 0 0\n1 car 128 64 128"},
+    ),
+    "labelme": (
+        ".",
+        ".",
+        "{}_json/img.png",
+        {"{}_json/label.png": lambda m: m, "{}_json/label_viz.png": coloured},
+        {},
+    ),
+    "carla": (
+        "rgb",
+        "semantic",
+        "rgb/{}.png",
+        {"semantic/{}.png": lambda m: np.dstack([0 * m, 0 * m, m])},
+        {},
+    ),
+    "gazebo": (
+        ".",
+        ".",
+        "images/image_000{}.png",
+        {
+            "labels_maps/labels_000{}.png": lambda m: np.dstack([m] * 3),
+            "colored_maps/colored_000{}.png": coloured,
+        },
+        {},
+    ),
     "isaac": (".", ".", "rgb_000{}.png", {"semantic_segmentation_000{}.png": lambda m: m}, {}),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)

@@ -131,8 +131,9 @@ def _scan_ros1(path: Path) -> Iterator[Message | None]:
                 return
             except Exception:  # its parsers and decompressors each have their own
                 yield None
-            if not (start := seek_pattern(file, start + 1, _ROS1_CHUNK)):
+            if not seek_pattern(file, start + 1, _ROS1_CHUNK):
                 return
+            start = file.tell()
 
 
 def _ros1_records(file: BinaryIO, size: int, channels: dict[int, Channel]) -> Iterator[Message]:
