@@ -1,8 +1,8 @@
 """Times each verb on a usual input and on one ten times the size.
 
-    python benchmarks/commands.py DATA [--scratch DIR]
+    python benchmarks/commands.py DATA [--scratch DIR] [--frames N]
 
-It writes 31 GB of bags to DIR, or to the temporary folder, and removes them.
+By default it writes 31 GB of bags to DIR, or to the temporary folder, and removes them.
 """
 
 from __future__ import annotations
@@ -157,12 +157,13 @@ def query_ratio() -> float:
 def main() -> None:
     parser = data_parser(__doc__)
     parser.add_argument("--scratch", type=Path)
+    parser.add_argument("--frames", type=int, default=3000, help="of a usual bag")
     options = parser.parse_args()
     cv2.setNumThreads(1)
     for verb in ("--help", "info"):
         print(f"alert-ros {verb}: {median_seconds(lambda: alert_ros(verb), 5):.2f} s")  # noqa: B023
     print(f"A query of a million rows of 85 attributes: {query_ratio():.2f} x plain numpy")
-    for timings, usual in ((on_bags, 3000), (with_a_system, 550)):
+    for timings, usual in ((on_bags, options.frames), (with_a_system, options.frames // 6)):
         columns = []
         for count in (usual, 10 * usual):
             with TemporaryDirectory(dir=options.scratch) as scratch:

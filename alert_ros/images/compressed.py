@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import struct
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import cv2
@@ -23,10 +24,8 @@ _REDUCTIONS = {
     2: cv2.IMREAD_REDUCED_COLOR_2,
 }
 _FRAME_MARKERS = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
-_SCAN_MARKER = 0xDA
+_SCAN_MARKER, _TABLE_MARKER = 0xDA, 0xDB
 _MAX_SEGMENTS = 4096
-# A JPEG with more may be full of noise, which a coarse decoding would hide.
-_PLAIN_BYTES_PER_PIXEL = 0.25
 _JPEG, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
 _ARBITRARY_BITS = bytes(range(3, 255, 7))
 
@@ -93,7 +92,7 @@ class CompressedImage(Picture):
         if data.startswith(_JPEG):
             data = _whole_jpeg(data)
             if detail:
-                if len(data) > _PLAIN_BYTES_PER_PIXEL * width * height:
+                if _may_be_noisy(data, width * height):
                     detail = max(detail, FINE_DETAIL)
                 spare = min(width / THUMBNAIL_SIZE[0], height / THUMBNAIL_SIZE[1]) / detail
                 flags = next((flag for by, flag in _REDUCTIONS.items() if by <= spare), flags)
@@ -126,21 +125,35 @@ def _png_size(data: bytes) -> tuple[int, int]:
     return width, height
 
 
-def _jpeg_size(data: bytes) -> tuple[int, int]:
-    """Walks the segments, since OpenCV tells no size before decoding."""
-    position, size = 2, None
+def _jpeg_segments(data: bytes) -> Iterator[tuple[int, int]]:
+    """The marker and the position of each, up to the first scan."""
+    position = 2
     for _ in range(_MAX_SEGMENTS):
         lead, marker, length = struct.unpack_from(">BBH", data, position)
         if lead != 0xFF or marker in (0, 0xFF):  # stray or fill bytes, which decoders skip
             position += 1
             continue
-        if marker in _FRAME_MARKERS and size is None:
-            height, width = struct.unpack_from(">HH", data, position + 5)
-            size = width, height
-        if marker == _SCAN_MARKER and size:
-            return size
+        if marker == _SCAN_MARKER:
+            return
+        yield marker, position
         position += 2 + length
     raise _corrupt("the JPEG's header is corrupt")
+
+
+def _jpeg_size(data: bytes) -> tuple[int, int]:
+    """OpenCV tells no size before decoding."""
+    for position in [at for marker, at in _jpeg_segments(data) if marker in _FRAME_MARKERS]:
+        height, width = struct.unpack_from(">HH", data, position + 5)
+        return width, height
+    raise _corrupt("the JPEG's header is corrupt")
+
+
+def _may_be_noisy(data: bytes, pixels: int) -> bool:
+    """A coarse decoding would hide noise. A file that is small for its quality has none."""
+    table = next((at for marker, at in _jpeg_segments(data) if marker == _TABLE_MARKER), 0)
+    mean_step = sum(data[table + 5 : table + 69]) / 64
+    # Fitted to the bytes for each pixel that noise of 12 grey levels takes alone.
+    return len(data) / pixels > 1.1 / (1 + mean_step / 5.5)
 
 
 def _whole_jpeg(data: bytes) -> bytes:
