@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -168,3 +169,23 @@ def discovery_server():
                 yield variables
         finally:
             server.terminate()
+
+
+def ran_apart(request):
+    """Runs the calling test in a process of its own, unless this is that process.
+
+    Fast DDS remembers a discovery server for as long as a process lives.
+    """
+    if os.environ.get("ALERT_ROS_TEST_APART"):
+        return False
+    test = f"{request.module.__file__}::{request.node.name}"
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", test],
+        env=os.environ | {"ALERT_ROS_TEST_APART": "1"},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout
+    if skipped := re.search("SKIPPED.*", done.stdout):
+        pytest.skip(skipped[0])
+    return True

@@ -141,7 +141,7 @@ def test_a_deep_camera_needs_no_option_and_infrared_one(rig):
     ]
     assert change(node, infrared=True).successful and action(grey << 4, "16UC1") == "pass"
     assert change(node, bit_depth=16).successful and action(grey << 4) == "drop"
-    assert level(rig.diagnosis("try bit_depth 12", lambda: action(grey << 4))) == WARN
+    assert "stay unused" in rig.diagnosis("try bit_depth 12", lambda: action(grey << 4)).message
 
 
 def test_a_looping_bag_repeats_its_decisions(rig):

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 from kit import SECOND, TICK, scene
-from rig import BEST_EFFORT, Rig, discovery_server, image, level, stamp_of, stamped
+from rig import BEST_EFFORT, Rig, discovery_server, image, level, ran_apart, stamp_of, stamped
 
 # isort: split
 from diagnostic_msgs.msg import DiagnosticArray
@@ -99,7 +99,9 @@ def test_the_remedy_fits_the_middleware(monkeypatch):
         assert words in remedy and "Fast" not in remedy
 
 
-def test_companions_are_forwarded_under_a_discovery_server():
+def test_companions_are_forwarded_under_a_discovery_server(request):
+    if ran_apart(request):
+        return
     with discovery_server(), Rig() as rig:
         environment = {k: v for k, v in os.environ.items() if k != "ROS_SUPER_CLIENT"}
         rig.process("gate", companion_topics="[depth]", env=environment)

@@ -7,7 +7,7 @@ import subprocess
 import cv2
 import pytest
 from kit import COMMAND, attempt, refusal, run
-from rig import Rig, discovery_server, stamp_of, values
+from rig import Rig, discovery_server, ran_apart, stamp_of, values
 
 # isort: split
 from diagnostic_msgs.msg import DiagnosticArray
@@ -122,7 +122,11 @@ def test_the_demo_shows_a_gain():
 
 
 @pytest.mark.parametrize("intruder", ["a live camera", "another node listens", "does not show"])
-def test_the_guard_sees_under_a_discovery_server_or_refuses(bag, tmp_path, monkeypatch, intruder):
+def test_the_guard_sees_under_a_discovery_server_or_refuses(
+    bag, tmp_path, monkeypatch, intruder, request
+):
+    if ran_apart(request):
+        return
     with discovery_server(), Rig() as rig:
         frames = []
         rig.node.create_subscription(Image, "image_raw", frames.append, 10)
