@@ -147,7 +147,7 @@ def _advantage(other: SetupTrial, own: SetupTrial) -> float:
     with suppress(FrameError):
         if own.has_truth:
             gained = kappa(*other.labelled) - max(agreement := kappa(*own.labelled), 0)
-            return (gained - 0.03) / (0.4 * (1 - agreement) + 0.02)
+            return (gained - 0.03) / (0.25 * (1 - agreement) + 0.02)
         gained = (other.information + 0.01) / (own.information + 0.01)
         # A wrong scale can make a network very sure, but not steady. One that looks at single
         # pixels is steady with any, and so tells nothing.
