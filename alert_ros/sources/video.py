@@ -20,6 +20,10 @@ from alert_ros.sources.source import Frame, Source
 _log = logging.getLogger(__name__)
 _USUAL_RATE = 25
 _SHORT_BY = 0.3  # seconds; a whole file may end a little before its header says
+# Before version 19, PyAV refuses a file whose tags are not UTF-8 unless it is told this.
+_ANY_TAGS: dict[str, Any] = (
+    {"metadata_errors": "replace"} if int(av.__version__.partition(".")[0]) < 19 else {}
+)
 
 
 class Video(Source):
@@ -32,7 +36,7 @@ class Video(Source):
         with self._open() as container:
             stream = container.streams.best("video")
             try:
-                check_size(stream.width or 1, stream.height or 1)
+                check_size(stream.codec_context.width or 1, stream.codec_context.height or 1)
             except FrameError as error:
                 raise AlertError(f"{path}: {error}") from None
             self._period = 1 / float(stream.average_rate or stream.guessed_rate or _USUAL_RATE)
@@ -68,9 +72,7 @@ class Video(Source):
         try:
             # A playlist could name other hosts.
             container = av.open(
-                str(self.path.absolute()),
-                container_options={"protocol_whitelist": "file"},
-                metadata_errors="replace",
+                self.path.absolute(), container_options={"protocol_whitelist": "file"}, **_ANY_TAGS
             )
         except av.FFmpegError as error:
             if isinstance(error, PermissionError):

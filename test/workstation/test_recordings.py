@@ -122,13 +122,21 @@ def test_every_verb_reads_video_and_filter_says_why_not(tmp_path, shop):
 
 def write_video(path, count=300):
     with av.open(str(path), "w") as container:
+        container.metadata["title"] = "Strasse"
         stream = container.add_stream("libx264", 30, options={"g": "15", "preset": "ultrafast"})
-        stream.width, stream.height = 320, 240
+        stream.codec_context.width, stream.codec_context.height = 320, 240
         for index in range(count):
             frame = av.VideoFrame.from_ndarray(scene(index % 7), "bgr24")
             container.mux(stream.encode(frame))
         container.mux(stream.encode(None))
     return path
+
+
+def test_a_video_with_a_title_that_is_not_utf_8_is_read(tmp_path):
+    data = (path := write_video(tmp_path / "a.avi", 5)).read_bytes()
+    assert b"Strasse" in data
+    path.write_bytes(data.replace(b"Strasse", "Straße ".encode("latin-1")))
+    assert len(run("score", path).rows) == 5
 
 
 @pytest.mark.parametrize(
