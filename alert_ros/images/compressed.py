@@ -6,6 +6,7 @@ import re
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -68,7 +69,7 @@ class CompressedImage(Picture):
             raise FrameError("bad_mask", "a JPEG, which does not keep class ids; use PNG")
         return Pixels(self._decode(0)[0]).class_ids()
 
-    @property
+    @cached_property
     def _words(self) -> list[str]:
         """As in "rgb8; jpeg compressed bgr8": the camera's encoding, then the decoded order."""
         return re.findall(r"\w+", self.format.lower()) or [""]

@@ -189,9 +189,9 @@ def _problem_with_truth(trial: SetupTrial, remedy: str) -> str:
     start = f"it agrees with almost nothing in the true masks (accuracy {trial.accuracy:.2f})"
     if agreement < 0.2 and trial.kappa_if_renumbered > 0.6:
         return f"{start}; the two number their classes differently"
-    return f"{start}; check that they are these frames', then {remedy}" * (
-        agreement < _NO_AGREEMENT
-    )
+    if agreement < _NO_AGREEMENT:
+        return f"{start}; check that they are these frames', then {remedy}"
+    return ""
 
 
 def _facts(trial: SetupTrial) -> dict[str, str]:

@@ -20,7 +20,7 @@ from alert_ros.model.model import Model
 from alert_ros.offline.replay import RecordedCompanion, Replay
 from alert_ros.sources.bags.bag import Bag, unpacked
 from alert_ros.sources.bags.camera import BagCamera, picture_of
-from alert_ros.sources.bags.copying import Edit
+from alert_ros.sources.bags.edit import Edit
 from alert_ros.sources.bags.storage import Channel, Message
 from alert_ros.sources.bags.writing import check_bag_name, write_edited
 from alert_ros.sources.source import Source

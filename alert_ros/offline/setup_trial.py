@@ -51,8 +51,6 @@ class SetupTrial:
     def first(self, count: int) -> SetupTrial:
         fewer = SetupTrial(self.segmenter, self.specimens[:count], self._metric)
         fewer.found = self.found[:count]
-        if "_mirrored" in vars(self):
-            fewer._mirrored = self._mirrored[:count]
         return fewer
 
     def fed_otherwise(self, segmenter: Segmenter) -> SetupTrial:

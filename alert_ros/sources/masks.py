@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 from alert_ros.core.errors import AlertError, FrameError
@@ -80,7 +81,7 @@ class WithMasks(Source):
             return self._with_truth(self._source.named(sorted(self._masks)[::step][:count]))
         wanted = sorted(self._masks, key=int)[::step][:count]
         frames = (frame for frame in self._source if frame.name in wanted)
-        return self._with_truth(frame for _, frame in zip(wanted, frames))
+        return self._with_truth(islice(frames, len(wanted)))
 
     @property
     def protected(self) -> list[Path]:

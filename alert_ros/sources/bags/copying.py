@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import copy
 import sqlite3
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -15,53 +12,25 @@ import yaml
 import zstandard
 from mcap import records
 from mcap.writer import CompressionType, Writer
-from rosbags.rosbag2.metadata import dump_qos_v8
 
-from alert_ros.sources.bags.bag import Bag, is_packed
+from alert_ros.sources.bags.bag import Bag
+from alert_ros.sources.bags.edit import Edit, Tally
 from alert_ros.sources.bags.mcap_records import ChunkStart, read_records
+from alert_ros.sources.bags.metadata import edited_metadata, topic_metadata
 from alert_ros.sources.bags.sqlite_rows import message_rows, open_database
 from alert_ros.sources.bags.storage import Channel
-
-STORAGE_NAMES = {".mcap": "mcap", ".db3": "sqlite3"}
-
-
-@dataclass
-class Edit:
-    """`judge` gets each message's topic, time and bytes. It returns whether the message stays, and
-    maybe one to put on the `added` channel before it."""
-
-    added: Channel
-    judge: Callable[[str, int, bytes], tuple[bool, bytes | None]]
-
-
-@dataclass
-class _Tally:
-    """Applies an edit, and keeps what metadata.yaml says of one file."""
-
-    edit: Edit
-    counts: Counter[str] = field(default_factory=Counter)
-    start: int | None = None
-    end: int = 0
-
-    def apply(self, topic: str, time: int, data: bytes) -> tuple[bool, bytes | None]:
-        stays, added = self.edit.judge(topic, time, data)
-        self.counts.update([topic] * stays + [self.edit.added.topic] * bool(added))
-        if stays or added:
-            self.start = time if self.start is None else min(self.start, time)
-            self.end = max(self.end, time)
-        return stays, zstandard.compress(added) if added and is_packed(data) else added
 
 
 def copy_to_file(bag: Bag, target: Path, edit: Edit) -> None:
     """Several MCAP files may be joined; of SQLite there must be one."""
-    _COPIERS[target.suffix]([part.readable for part in bag.parts], target, _Tally(edit))
+    _COPIERS[target.suffix]([part.readable for part in bag.parts], target, Tally(edit))
 
 
 def copy_to_folder(bag: Bag, folder: Path, edit: Edit) -> None:
     folder.mkdir()
     tallies = {}
     for number, part in enumerate(bag.parts):
-        target, tally = folder / f"{folder.name}_{number}{part.readable.suffix}", _Tally(edit)
+        target, tally = folder / f"{folder.name}_{number}{part.readable.suffix}", Tally(edit)
         _COPIERS[target.suffix]([part.readable], target, tally)
         if part.file.suffix == ".zstd":
             plain, target = target, target.with_name(f"{target.name}.zstd")
@@ -69,11 +38,11 @@ def copy_to_folder(bag: Bag, folder: Path, edit: Edit) -> None:
                 zstandard.ZstdCompressor().copy_stream(source, sink, size=plain.stat().st_size)
             plain.unlink()
         tallies[target.name] = tally
-    document = {"rosbag2_bagfile_information": _metadata(bag, tallies, edit.added)}
+    document = {"rosbag2_bagfile_information": edited_metadata(bag, tallies, edit.added)}
     (folder / "metadata.yaml").write_text(yaml.safe_dump(document, sort_keys=False), "utf-8")
 
 
-def _copy_mcap(sources: Sequence[Path], target: Path, tally: _Tally) -> None:
+def _copy_mcap(sources: Sequence[Path], target: Path, tally: Tally) -> None:
     profile, compression = "", CompressionType.NONE
     for record in read_records(sources[0]):
         profile = record.profile if isinstance(record, records.Header) else profile
@@ -90,7 +59,7 @@ def _copy_mcap(sources: Sequence[Path], target: Path, tally: _Tally) -> None:
 
 
 class _McapCopier:
-    def __init__(self, writer: Writer, tally: _Tally) -> None:
+    def __init__(self, writer: Writer, tally: Tally) -> None:
         self._writer, self._tally = writer, tally
         self._added = 0
 
@@ -141,7 +110,7 @@ class _McapCopier:
         return self._writer.register_channel(channel.topic, channel.encoding, schema, about)
 
 
-def _copy_sqlite(sources: Sequence[Path], target: Path, tally: _Tally) -> None:
+def _copy_sqlite(sources: Sequence[Path], target: Path, tally: Tally) -> None:
     (source,), channel = sources, tally.edit.added
     with open_database(source) as old, closing(sqlite3.connect(target)) as new, new:
         new.execute("PRAGMA journal_mode = OFF")
@@ -162,7 +131,7 @@ def _copy_sqlite(sources: Sequence[Path], target: Path, tally: _Tally) -> None:
                     insert(name, dict(row))
 
         topics = dict(new.execute("SELECT id, name FROM topics").fetchall())
-        about = _topic_metadata(channel, 8) | {
+        about = topic_metadata(channel) | {
             "topic_type": channel.type_name,
             "encoding": "ros2msg",
             "encoded_message_definition": channel.definition,
@@ -188,57 +157,3 @@ def _quoted(name: str) -> str:
 
 
 _COPIERS = {".mcap": _copy_mcap, ".db3": _copy_sqlite}
-
-
-def _topic_metadata(channel: Channel, version: int) -> dict[str, Any]:
-    return {
-        "name": channel.topic,
-        "type": channel.type_name,
-        "serialization_format": channel.encoding,
-        "offered_qos_profiles": dump_qos_v8(list(channel.qos)) if version < 9 else [],
-        "type_description_hash": channel.digest,
-    }
-
-
-def _metadata(bag: Bag, tallies: dict[str, _Tally], added: Channel) -> dict[str, Any]:
-    """The input's, with the new files and counts."""
-
-    def extent(parts: Sequence[_Tally]) -> dict[str, Any]:
-        start = min((part.start for part in parts if part.start is not None), default=0)
-        return {
-            "duration": {"nanoseconds": max(part.end for part in parts) - start},
-            "starting_time": {"nanoseconds_since_epoch": start},
-            "message_count": sum(part.counts.total() for part in parts),
-        }
-
-    about = (
-        copy.deepcopy(bag.metadata)
-        if "topics_with_message_count" in bag.metadata
-        else _fresh_metadata(bag)
-    )
-    topics = about["topics_with_message_count"]
-    topics.append({"topic_metadata": _topic_metadata(added, about.get("version", 8))})
-    counts = sum((tally.counts for tally in tallies.values()), Counter[str]())
-    for entry in topics:
-        entry["message_count"] = counts.pop(entry["topic_metadata"]["name"], 0)
-    files = [{"path": name, **extent([tally])} for name, tally in tallies.items()]
-    return (
-        about | extent(list(tallies.values())) | {"relative_file_paths": [*tallies], "files": files}
-    )
-
-
-def _fresh_metadata(bag: Bag) -> dict[str, Any]:
-    """Version 8 is the newest that Humble reads."""
-    first = bag.parts[0]
-    has_packed = any(is_packed(m.data) for m, _ in zip(first.storage.read(bag.topics), [1]))
-    mode = "file" if first.file.suffix == ".zstd" else "message" * has_packed
-    channels = {channel.topic: channel for channel in bag.counts}.values()
-    return {
-        "version": 8,
-        "storage_identifier": STORAGE_NAMES[first.readable.suffix],
-        "topics_with_message_count": [{"topic_metadata": _topic_metadata(c, 8)} for c in channels],
-        "compression_format": "zstd" * bool(mode),
-        "compression_mode": mode,
-        "custom_data": None,
-        "ros_distro": "",
-    }

@@ -109,12 +109,10 @@ def _scan_sqlite(path: Path) -> Iterator[Message | None]:
             for row in map(dict, database.execute("SELECT * FROM topics").fetchall())
         }
         for row in message_rows(database):
-            is_whole = row and row["topic_id"] in channels
-            yield (
-                Message(channels[row["topic_id"]], row["timestamp"], row["data"])
-                if row and is_whole
-                else None
-            )
+            if row and row["topic_id"] in channels:
+                yield Message(channels[row["topic_id"]], row["timestamp"], row["data"])
+            else:
+                yield None
 
 
 def _scan_ros1(path: Path) -> Iterator[Message | None]:

@@ -14,7 +14,9 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from alert_ros.core.errors import AlertError
 from alert_ros.core.files import staged
 from alert_ros.sources.bags.bag import Bag
-from alert_ros.sources.bags.copying import STORAGE_NAMES, Edit, copy_to_file, copy_to_folder
+from alert_ros.sources.bags.copying import copy_to_file, copy_to_folder
+from alert_ros.sources.bags.edit import Edit
+from alert_ros.sources.bags.metadata import BAG_VERSION, STORAGE_NAMES
 from alert_ros.sources.bags.storage import Channel
 
 _log = logging.getLogger(__name__)
@@ -83,10 +85,8 @@ def _ros1_writer(path: Path, like: Bag) -> rosbag1.Writer:
 
 
 def _ros2_writer(folder: Path, suffix: str) -> rosbag2.Writer:
-    # Version 8 is the newest that Humble reads.
-    return rosbag2.Writer(
-        folder, version=8, storage_plugin=rosbag2.StoragePlugin[STORAGE_NAMES[suffix].upper()]
-    )
+    plugin = rosbag2.StoragePlugin[STORAGE_NAMES[suffix].upper()]
+    return rosbag2.Writer(folder, version=BAG_VERSION, storage_plugin=plugin)
 
 
 def _connect_ros1(writer: Any, channel: Channel, like: Bag) -> Any:
