@@ -77,11 +77,15 @@ class FeatureSet:
 
             self._paper, self.blocks = paper_vector, BLOCKS
 
-    def describe(self, thumbnail: Array, region: Region = WHOLE_FRAME) -> Features:
-        """Of a 320x240 BGR image. The paper's features have no cells, so they see only `region`."""
+    def cells(self, thumbnail: Array) -> Array:
+        """The network's output for a 320x240 BGR image: cells x channels."""
         output = self._network(np.array([input_planes(thumbnail)], np.float32))
-        cells = output.reshape(CHANNELS, CELLS).T
-        return Features(cells, self._paper(crop(thumbnail, region)) if self._paper else None)
+        return output.reshape(CHANNELS, CELLS).T
+
+    def describe(self, thumbnail: Array, region: Region = WHOLE_FRAME) -> Features:
+        """The paper's features have no cells, so they see only `region`."""
+        paper = self._paper(crop(thumbnail, region)) if self._paper else None
+        return Features(self.cells(thumbnail), paper)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # For worker processes: a loaded network does not pickle.

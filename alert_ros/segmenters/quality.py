@@ -66,7 +66,7 @@ class QualityMetric:
             quality = self._class_mean(ids[inside], truth[inside])
         local = _shrink(errors)
         if found.entropy is not None:  # a less noisy sign of the same thing
-            local = 0.5 * local + 0.5 * (1 - (1 - local) * np.exp(-found.entropy))
+            local = 1 - (1 - local) * np.exp(-found.entropy)
         return Assessment(quality, _shrink(weighted) * self._scale(weights), local, empty)
 
     def against_itself(self, found: Segmentation, references: Sequence[Array]) -> Assessment:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 from sklearn.neural_network import MLPRegressor
@@ -10,14 +10,17 @@ from sklearn.utils.extmath import randomized_svd
 
 from alert_ros.core.types import Array
 from alert_ros.model.adaptation import RegionFeatures
+from alert_ros.model.features import Features
 from alert_ros.model.heads import CellHead, neighbours
 from alert_ros.model.network import CELLS, CHANNELS, COLUMNS, ROWS
+from alert_ros.training.lessons import POINTS_IN_CELL, Lesson
 from alert_ros.training.samples import Sample
 
 _LAYERS = (64, 32)
 _SKETCH_SIZE, _SKETCH_SCALE = 24, 0.5
-_EPOCHS = 8
-_FEWEST_ROUNDS = 12
+_EPOCHS = 16
+# Damage makes large errors, which would take all the effort from telling sound frames apart.
+_SOUND_REPEATS = 3
 _FRAMES_IN_A_ROUND = 800
 _LEARNING_RATE = 0.004
 _PENALTY = 0.6
@@ -26,56 +29,72 @@ _MOST_CLASSES = 12
 _LOSS_WEIGHTS, _CLASS_WEIGHT = np.array([5, 5, 3], np.float32), 2.0
 
 
-def _class_shares(samples: Sequence[Sample]) -> Array:
-    """Samples x cells x the commonest classes."""
-    known = [sample.classes for sample in samples if sample.classes is not None]
-    points = np.array([known[0] if s.classes is None else s.classes for s in samples])
-    ids, counts = np.unique(points[::5], return_counts=True)
-    commonest = ids[np.argsort(-counts, kind="stable")[:_MOST_CLASSES]]
-    return np.dstack([(points == each).mean(axis=2, dtype=np.float32) for each in commonest])
+def _commonest_classes(lessons: Sequence[Lesson]) -> Array:
+    known = [lesson.classes for lesson in lessons if lesson.classes is not None]
+    ids, counts = np.unique(known[::5], return_counts=True)
+    return ids[np.argsort(-counts, kind="stable")[:_MOST_CLASSES]]
+
+
+def _targets(lessons: Sequence[Lesson], classes: Array) -> Array:
+    """Lessons x cells x outputs."""
+    losses = np.array([lesson.losses for lesson in lessons]).clip(0, 4)
+    losses = np.dstack([losses, np.sqrt(losses[..., 1])]) * _LOSS_WEIGHTS
+    unknown = np.full((CELLS, POINTS_IN_CELL), classes[0])
+    points = np.array([unknown if each.classes is None else each.classes for each in lessons])
+    shares = [(points == each).mean(axis=2, dtype=np.float32) * _CLASS_WEIGHT for each in classes]
+    return np.dstack([losses, *shares])
+
+
+def _rounds(samples: Sequence[Sample], rng: np.random.Generator) -> Iterator[list[Lesson]]:
+    """Endless. Each takes the samples' first, second and third lessons in turn."""
+    pool = np.repeat(np.arange(len(samples)), [1 if s.damaged else _SOUND_REPEATS for s in samples])
+    size = min(_FRAMES_IN_A_ROUND, len(samples))
+    while True:
+        for chosen in rng.permutation(pool)[: len(pool) // size * size].reshape(-1, size):
+            offered = (samples[index].lessons for index in chosen)
+            yield [lessons[turn % len(lessons)] for turn, lessons in enumerate(offered)]
 
 
 def fit_cell_head(
-    samples: Sequence[Sample], frames: Sequence[RegionFeatures], seed: int
+    samples: Sequence[Sample], in_region: Callable[[Features], RegionFeatures], seed: int
 ) -> CellHead:
-    rng = np.random.default_rng(seed)
     row, column = np.divmod(np.arange(CELLS), COLUMNS)
     places = np.column_stack([np.eye(ROWS)[row], np.abs(2 * column / (COLUMNS - 1) - 1)])
-    some = np.concatenate([frame.cells for frame in frames[:: 1 + len(frames) // 1000]])
+    some = np.concatenate([s.features.cells for s in samples[:: 1 + len(samples) // 1000]])
     centre, spread = some.mean(axis=0), some.std(axis=0) + 0.05
-    losses = np.array([sample.losses for sample in samples]).clip(0, 4)
-    losses = np.dstack([losses, np.sqrt(losses[..., 1])]) * _LOSS_WEIGHTS
-    targets = np.dstack([losses, _class_shares(samples) * _CLASS_WEIGHT]).astype(np.float32)
-    counted = np.flatnonzero(frames[0].weights)
+    classes = _commonest_classes([sample.lessons[0] for sample in samples])
+    counted = in_region(samples[0].features).weights > 0
 
     axes = randomized_svd((some - centre) / spread, _SKETCH_SIZE, random_state=seed)[2]
     sketch = (axes.T / spread[:, None] * _SKETCH_SCALE).astype(np.float32)
 
-    def inputs_of(chosen: Array) -> Array:
+    def inputs_of(lessons: Sequence[Lesson]) -> Array:
+        frames = [in_region(Features(lesson.cells.astype(np.float32))) for lesson in lessons]
         cells, filled, means = (
-            np.array([getattr(frames[index], part) for index in chosen]) - centre
+            np.array([getattr(frame, part) for frame in frames]) - centre
             for part in ("cells", "filled", "mean_cell")
         )
         parts = (cells / spread, (means / spread)[:, None], neighbours(filled @ sketch), places)
-        whole = [np.broadcast_to(part, (len(chosen), CELLS, part.shape[-1])) for part in parts]
-        inputs = np.concatenate(whole, axis=2, dtype=np.float32)
-        return inputs[:, counted].reshape(-1, inputs.shape[-1])
+        whole = [np.broadcast_to(part, (len(frames), CELLS, part.shape[-1])) for part in parts]
+        return np.concatenate(whole, axis=2, dtype=np.float32)
 
     # A round at a time, since all rows at once would not fit in memory, and so that the rate falls.
-    size = min(_FRAMES_IN_A_ROUND, len(frames))
-    rounds = max(_EPOCHS * len(frames) // size, _FEWEST_ROUNDS)
-    order = np.concatenate([rng.permutation(len(frames)) for _ in range(max(_EPOCHS, rounds))])
+    rounds = max(_EPOCHS * len(samples) // _FRAMES_IN_A_ROUND, _EPOCHS)
     network = MLPRegressor(
         hidden_layer_sizes=_LAYERS,
         alpha=_PENALTY,
-        batch_size=min(512, size * len(counted) // 8 + 1),
         max_iter=1,
         warm_start=True,
         random_state=np.random.RandomState(seed),
     )
-    for done, chosen in enumerate(order[: rounds * size].reshape(rounds, size)):
-        network.set_params(learning_rate_init=_LEARNING_RATE * (1 - done / rounds))
-        network.fit(inputs_of(chosen), targets[chosen][:, counted].reshape(-1, targets.shape[-1]))
+    for done, lessons in zip(range(rounds), _rounds(samples, np.random.default_rng(seed))):
+        targets = _targets(lessons, classes)
+        rows = counted & np.isfinite(targets).all(axis=2)
+        network.set_params(
+            learning_rate_init=_LEARNING_RATE * (1 - done / rounds),
+            batch_size=min(512, int(rows.sum()) // 8 + 1),
+        )
+        network.fit(inputs_of(lessons)[rows], targets[rows])
 
     # The standardisation, and the cells' fixed places, are folded into the first layer.
     own, context, around, of_places = np.split(

@@ -26,6 +26,7 @@ from alert_ros.model.adaptation import (
     in_region,
     log_quality,
 )
+from alert_ros.model.features import Features
 from alert_ros.model.heads import Calibration, KernelHead, Novelty
 from alert_ros.model.model import Outcomes
 from alert_ros.model.region import WHOLE_FRAME, Region
@@ -79,7 +80,10 @@ class Fitter:
         self._sound = self._recorded & ~self._damaged
         sound_cells = [sample.features.cells for sample in compress(samples, self._sound)]
         self._usual_cells = np.array(sound_cells[:: 1 + len(sound_cells) // 2000]).mean(axis=0)
-        self._frames = [in_region(s.features, self.region, self._usual_cells) for s in samples]
+        self._frames = [self._in_region(sample.features) for sample in samples]
+
+    def _in_region(self, features: Features) -> RegionFeatures:
+        return in_region(features, self.region, self._usual_cells)
 
     def fit(self, jobs: int = -1) -> Fit:
         parts, novelty, opinions, distances = self._cross_validate(jobs)
@@ -135,13 +139,13 @@ class Fitter:
         sound = compress(self._frames, self._sound)
         usually_left = np.median([frame.weights @ sensitivity(frame.cells) for frame in sound])
         vectors = np.array([frame.vector for frame in frames])
-        has_cells = any(sample.classes is not None for sample in samples)
+        has_cells = any(each.classes is not None for sample in samples for each in sample.lessons)
         parts = Parts(
             usual_quality(samples),
             float(usually_left),
             sensitivity,
             self.fit_frame_head(samples, vectors, self.group[rows]),
-            fit_cell_head(samples, frames, self.seed) if has_cells else None,
+            fit_cell_head(samples, self._in_region, self.seed) if has_cells else None,
         )
         bands = np.array([frame.bands for frame in frames])
         return parts, fit_novelty(bands, self._recorded[rows], self.seed)

@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 from numpy.random import Generator
 
@@ -16,29 +15,27 @@ from alert_ros.core.types import Array
 from alert_ros.faults.simulation import random_damage
 from alert_ros.images.picture import Pixels, checksum
 from alert_ros.model.features import Features, FeatureSet
-from alert_ros.model.network import CELLS, GRID
+from alert_ros.model.network import CELLS
 from alert_ros.segmenters.base import Segmentation, Segmenter
 from alert_ros.segmenters.cache import CachedSegmenter
-from alert_ros.segmenters.quality import MOVES, Assessment, is_blank, own_references
+from alert_ros.segmenters.quality import MOVES, is_blank, own_references
 from alert_ros.segmenters.ruined import DEAD_LEVEL, intactness
 from alert_ros.sources.masks import true_mask
 from alert_ros.sources.source import Frame
+from alert_ros.training.lessons import Lesson, lessons_of
 from alert_ros.training.recipe import Recipe
 from alert_ros.training.views import PairedFrame, View, other_view, splice
 
 #: Of the views, this share also gets a copy with faults.
 FAULTED_SHARE = 0.75
-POINTS_ACROSS_CELL = 4
 _SPLICED_SHARE = 0.3
 
 
 class Sample(NamedTuple):
     features: Features
     quality: float
-    #: Cells x 2, as `CellHead` predicts them.
-    losses: Array | None = None
-    #: The segmenter's classes at a few points of each cell: cells x points.
-    classes: Array | None = None
+    #: The first is that of `features`. A table gives none.
+    lessons: tuple[Lesson, ...] = ()
     #: Whether it has a simulated fault, or is ruined as it was recorded.
     damaged: bool = False
     #: Whether it is the frame just as it was recorded.
@@ -52,10 +49,10 @@ class Sample(NamedTuple):
 
     def at_most(self, quality: float) -> Sample:
         """For a sample whose measured quality does not show its damage."""
-        if quality >= self.quality or self.losses is None:
+        if quality >= self.quality:
             return self
-        left = quality / self.quality
-        return self._replace(quality=quality, losses=1 - (1 - self.losses) * left)
+        lessons = tuple(lesson.scaled(quality / self.quality) for lesson in self.lessons)
+        return self._replace(quality=quality, lessons=lessons)
 
 
 class FrameSamples(NamedTuple):
@@ -84,8 +81,8 @@ class Sampler:
         thumbnail = frame.picture.thumbnail(recipe.bit_depth)
         features, mark = self._describe(thumbnail), checksum(thumbnail)
         if (intact := intactness(features.cells, recipe.metric.region)) < DEAD_LEVEL:
-            losses = np.full((CELLS, 2), 1 - intact, np.float32)
-            return FrameSamples([Sample(features, intact, losses, damaged=True)], mark)
+            lesson = Lesson(features.cells, np.full((CELLS, 2), 1 - intact, np.float32))
+            return FrameSamples([Sample(features, intact, (lesson,), damaged=True)], mark)
         bgr, truth = self._read(frame)
         partners = frame.partners if isinstance(frame, PairedFrame) else ()
         segment = CachedSegmenter(self.segmenter, bgr, recipe.cache)
@@ -127,30 +124,26 @@ class Sampler:
         moves = MOVES if recorded else [MOVES[rng.integers(len(MOVES))]]
         references = own_references(bgr, clean, segment, moves) if truth is None else []
 
-        def sample(features: Features, found: Segmentation) -> Sample:
-            if truth is None:
-                return _sample(features, found, metric.against_itself(found, references))
-            return _sample(features, found, metric.against_truth(found, truth))
+        def sample(image: Array, features: Features, found: Segmentation) -> Sample:
+            assessment = (
+                metric.against_itself(found, references)
+                if truth is None
+                else metric.against_truth(found, truth)
+            )
+            lessons = lessons_of(
+                image, features.cells, found.ids, assessment, self.features, metric.region
+            )
+            return Sample(features, assessment.quality, lessons, empty=assessment.empty)
 
         features = as_recorded or self._describe(Pixels(bgr).thumbnail())
-        yield (original := sample(features, clean)._replace(recorded=recorded, partner=partner))
+        original = sample(bgr, features, clean)._replace(recorded=recorded, partner=partner)
+        yield original
         if recorded or rng.random() < FAULTED_SHARE:
             image = random_damage(bgr, rng)[0]
-            copy = sample(self._describe(Pixels(image).thumbnail()), segment(image))
+            copy = sample(image, self._describe(Pixels(image).thumbnail()), segment(image))
             if original.empty:  # it had nothing to lose, so the damage counts as for any segmenter
                 before, after = (
                     intactness(s.features.cells, metric.region) for s in (original, copy)
                 )
                 copy = copy.at_most(original.quality * after / max(before, DEAD_LEVEL))
             yield copy._replace(damaged=True, recorded=False, original=original, partner=partner)
-
-
-def _sample(features: Features, found: Segmentation, assessment: Assessment) -> Sample:
-    maps = np.dstack([assessment.weighted_loss, assessment.local_loss]).astype(np.float32)
-    losses = cv2.resize(maps, GRID, interpolation=cv2.INTER_AREA).reshape(CELLS, 2)
-    (columns, rows), side = GRID, POINTS_ACROSS_CELL
-    points = cv2.resize(
-        found.ids, (columns * side, rows * side), interpolation=cv2.INTER_NEAREST_EXACT
-    )
-    classes = points.reshape(rows, side, columns, side).swapaxes(1, 2).reshape(CELLS, -1)
-    return Sample(features, assessment.quality, losses, classes, empty=assessment.empty)

@@ -103,7 +103,7 @@ def _with_partner_groups(frame: FrameSamples, group_of: dict[int, int]) -> Frame
 def _fit_frame_head(
     features: FeatureSet, seed: int, samples: Sequence[Sample], vectors: Array, group: Array
 ) -> KernelHead:
-    local_losses = (float(np.mean(np.asarray(sample.losses)[:, 1])) for sample in samples)
+    local_losses = (float(sample.lessons[0].losses[:, 1].mean()) for sample in samples)
     target = standardised(
         [log_quality(1 - s.quality) + log_quality(local) for s, local in zip(samples, local_losses)]
     )

@@ -1,0 +1,45 @@
+import cv2
+import numpy as np
+import pytest
+from kit import scene
+
+from alert_ros.model.features import feature_set
+from alert_ros.model.region import WHOLE_FRAME
+from alert_ros.segmenters.base import Segmentation
+from alert_ros.segmenters.quality import QualityMetric
+from alert_ros.training.lessons import lessons_of
+
+FRAME, FEATURES = scene(3, (320, 240)), feature_set()
+
+
+def lessons(region=WHOLE_FRAME, frame=FRAME):
+    """Of a segmenter that wrongly finds class 1 in the left quarter."""
+    truth, ids = np.zeros((2, 240, 320), np.uint16)
+    ids[:, :80] = 1
+    assessment = QualityMetric(region=region).against_truth(Segmentation(ids), truth)
+    return lessons_of(frame, FEATURES.cells(frame), ids, assessment, FEATURES, region)
+
+
+def by_column(values):
+    return values.reshape(6, 8, -1).mean(axis=(0, 2))
+
+
+def test_a_mirrored_lesson_has_mirrored_features_and_targets():
+    own, mirrored, _ = lessons()
+    assert by_column(own.losses) == pytest.approx([1, 1, 0, 0, 0, 0, 0, 0])
+    assert by_column(mirrored.losses) == pytest.approx([0, 0, 0, 0, 0, 0, 1, 1])
+    assert by_column(mirrored.classes) == pytest.approx([0, 0, 0, 0, 0, 0, 1, 1])
+    assert mirrored.cells == pytest.approx(FEATURES.cells(cv2.flip(FRAME, 1)), abs=0.01)
+
+
+def test_a_trimmed_lesson_moves_its_losses_with_its_classes():
+    trimmed = [lessons(frame=scene(seed))[2] for seed in range(12)]
+    for lesson in trimmed:
+        assert by_column(lesson.losses) == pytest.approx(by_column(lesson.classes), abs=0.13)
+    assert np.ptp([lesson.losses.mean() for lesson in trimmed]) > 0.04
+
+
+def test_what_a_copy_moves_into_the_region_is_not_taken_as_right():
+    own, mirrored, _ = lessons(region=(0, 0, 0.5, 1))
+    assert np.isfinite(own.losses).all()
+    assert np.isnan(by_column(mirrored.losses)).tolist() == [True] * 4 + [False] * 4
