@@ -60,7 +60,7 @@ class Predictor:
 
     def w_scores(self, thumbnail: Array, region: Region) -> Array:
         """How surely the frame has each of ATTRIBUTES."""
-        cells = self.features.describe(thumbnail, region).cells
+        cells = self.features.cells(thumbnail)
         return self.tails(attribute_margins(region_mean(cells, region)).astype(float))
 
     def probe_values(self, thumbnail: Array, region: Region) -> dict[str, float]:

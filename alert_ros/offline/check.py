@@ -99,7 +99,7 @@ def _varied(
         except FrameError as error:
             skips.count(frame, error)
             continue
-        intact = intactness(feature_set().describe(thumbnail).cells, metric.region)
+        intact = intactness(feature_set().cells(thumbnail), metric.region)
         seen.append((frame, sketch(thumbnail).ravel().astype(float), intact))
     ruined, _ = find_ruined(np.array([intact for _, _, intact in seen]))
     if not (sound := [each for each, is_ruined in zip(seen, ruined) if not is_ruined]):

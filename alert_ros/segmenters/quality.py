@@ -64,9 +64,7 @@ class QualityMetric:
         quality = 1 - float(weighted.sum(dtype=float) / weights.sum(dtype=float))
         if self.measure in ("class-mean", "iou"):
             quality = self._class_mean(ids[inside], truth[inside])
-        local = _shrink(errors)
-        if found.entropy is not None:  # a less noisy sign of the same thing
-            local = 1 - (1 - local) * np.exp(-found.entropy)
+        local = _wrong_or_unsure(errors, found)
         return Assessment(quality, _shrink(weighted) * self._scale(weights), local, empty)
 
     def against_itself(self, found: Segmentation, references: Sequence[Array]) -> Assessment:
@@ -74,12 +72,10 @@ class QualityMetric:
         weights, empty = self._weights(references[0], self._inside(references[0]), True, 0)
         ids = found.ids_like(weights)
         errors = np.array([ids != other for other in references], np.float32).mean(axis=0)
-        # exp(-entropy) is 1 for a sure label, and 1/n for a draw among n.
-        sureness = 1.0 if found.entropy is None else np.exp(-found.entropy)
         share = _shrink(weights)
-        lost = share - (share - _shrink(errors * weights)) * sureness
+        lost = share - (share - _shrink(errors * weights)) * _sureness(found)
         quality = float(np.clip(1 - lost.sum() / share.sum(), 0, 1))
-        local = 1 - (1 - _shrink(errors)) * sureness
+        local = _wrong_or_unsure(errors, found)
         return Assessment(quality, lost * self._scale(weights), local, empty)
 
     def _inside(self, mask: Array) -> Array:
@@ -124,6 +120,16 @@ class QualityMetric:
         )
         whole = true if self.measure == "class-mean" else true + predicted - right
         return float(np.mean(right[whole > 0] / whole[whole > 0]))
+
+
+def _sureness(found: Segmentation) -> Array | float:
+    """1 for a sure label, and 1/n for a draw among n."""
+    return 1.0 if found.entropy is None else np.exp(-found.entropy)
+
+
+def _wrong_or_unsure(errors: Array, found: Segmentation) -> Array:
+    """Doubt counts even beside true masks, as it is a less noisy sign of the same thing."""
+    return 1 - (1 - _shrink(errors)) * _sureness(found)
 
 
 def commonest_class(ids: Array) -> tuple[int, float]:

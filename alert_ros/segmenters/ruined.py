@@ -25,9 +25,7 @@ def intactness(cells: Array, region: Region) -> float:
 def intactness_of(frame: ScoredFrame, region: Region) -> float:
     assert frame.prediction and frame.thumbnail is not None
     damage = frame.prediction.damage
-    return intactness(
-        feature_set().describe(frame.thumbnail).cells if damage is None else damage, region
-    )
+    return intactness(feature_set().cells(frame.thumbnail) if damage is None else damage, region)
 
 
 def find_ruined(intact: Array) -> tuple[Array, float]:

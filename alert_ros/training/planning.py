@@ -25,7 +25,7 @@ from alert_ros.training.samples import FAULTED_SHARE, Sampler
 MOST_RUNS = 8500
 MOST_VIEWS = 32
 _SAMPLING_SHARE = 0.9  # of the time allowed
-_FITTING_SECONDS_PER_RUN = 0.004
+_FITTING_SECONDS_PER_RUN = 0.007
 # Below this share of background, plain pixel accuracy already falls far enough for an empty mask.
 _MOSTLY = 0.7
 

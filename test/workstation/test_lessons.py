@@ -43,3 +43,11 @@ def test_what_a_copy_moves_into_the_region_is_not_taken_as_right():
     own, mirrored, _ = lessons(region=(0, 0, 0.5, 1))
     assert np.isfinite(own.losses).all()
     assert np.isnan(by_column(mirrored.losses)).tolist() == [True] * 4 + [False] * 4
+
+
+def test_doubt_marks_a_place_but_costs_no_accuracy():
+    ids = np.zeros((240, 320), np.uint16)
+    found = Segmentation(ids, np.full((48, 64), np.log(2), "f4"), classes=2)
+    assessment = QualityMetric().against_truth(found, ids)
+    assert assessment.quality == 1 and not assessment.weighted_loss.any()
+    assert assessment.local_loss == pytest.approx(0.5)
