@@ -25,7 +25,8 @@ class VideoPicture(Picture):
     def samples(self, *, detail: float = 0) -> tuple[Array, str]:
         if not hasattr(_own, "converter"):  # setting one up takes longer than using it
             _own.converter = VideoReformatter()
-        wanted = "gray16le" if self.claims_16_bits else "bgr24"
+        # FFmpeg writes four channels faster than three, and OpenCV shrinks them faster.
+        wanted = "gray16le" if self.claims_16_bits else "bgra"
         pixels = _own.converter.reformat(self.frame, format=wanted).to_ndarray()
         if turns := round(self.frame.rotation / 90) % 4:
             pixels = np.ascontiguousarray(np.rot90(pixels, turns))
