@@ -36,6 +36,7 @@ class Lesson(NamedTuple):
 
 def lessons_of(
     bgr: Array,
+    thumbnail: Array,
     cells: Array,
     ids: Array,
     assessment: Assessment,
@@ -47,7 +48,7 @@ def lessons_of(
     A segmenter does nearly the same on the copies, so they need no run, but their cells are new.
     """
     maps = np.dstack([assessment.weighted_loss, assessment.local_loss]).astype(np.float32)
-    own, thumbnail = _lesson(cells, maps, ids), Pixels(bgr).thumbnail()
+    own = _lesson(cells, maps, ids)
     window = _window(np.random.default_rng(checksum(thumbnail)))
     maps[coverage(region, ENTROPY_SIZE) == 0] = np.nan  # a copy can move these into the region
     mirrored = [cv2.flip(each, 1) for each in (thumbnail, maps, ids)]

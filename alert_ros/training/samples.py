@@ -124,23 +124,30 @@ class Sampler:
         moves = MOVES if recorded else [MOVES[rng.integers(len(MOVES))]]
         references = own_references(bgr, clean, segment, moves) if truth is None else []
 
-        def sample(image: Array, features: Features, found: Segmentation) -> Sample:
+        def sample(image: Array, found: Segmentation, known: Features | None = None) -> Sample:
+            thumbnail = Pixels(image).thumbnail()
+            features = known or self._describe(thumbnail)
             assessment = (
                 metric.against_itself(found, references)
                 if truth is None
                 else metric.against_truth(found, truth)
             )
             lessons = lessons_of(
-                image, features.cells, found.ids, assessment, self.features, metric.region
+                image,
+                thumbnail,
+                features.cells,
+                found.ids,
+                assessment,
+                self.features,
+                metric.region,
             )
             return Sample(features, assessment.quality, lessons, empty=assessment.empty)
 
-        features = as_recorded or self._describe(Pixels(bgr).thumbnail())
-        original = sample(bgr, features, clean)._replace(recorded=recorded, partner=partner)
+        original = sample(bgr, clean, as_recorded)._replace(recorded=recorded, partner=partner)
         yield original
         if recorded or rng.random() < FAULTED_SHARE:
             image = random_damage(bgr, rng)[0]
-            copy = sample(image, self._describe(Pixels(image).thumbnail()), segment(image))
+            copy = sample(image, segment(image))
             if original.empty:  # it had nothing to lose, so the damage counts as for any segmenter
                 before, after = (
                     intactness(s.features.cells, metric.region) for s in (original, copy)

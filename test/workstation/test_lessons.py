@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from kit import scene
 
+from alert_ros.images.picture import Pixels
 from alert_ros.model.features import feature_set
 from alert_ros.model.region import WHOLE_FRAME
 from alert_ros.segmenters.base import Segmentation
@@ -17,7 +18,10 @@ def lessons(region=WHOLE_FRAME, frame=FRAME):
     truth, ids = np.zeros((2, 240, 320), np.uint16)
     ids[:, :80] = 1
     assessment = QualityMetric(region=region).against_truth(Segmentation(ids), truth)
-    return lessons_of(frame, FEATURES.cells(frame), ids, assessment, FEATURES, region)
+    thumbnail = Pixels(frame).thumbnail()
+    return lessons_of(
+        frame, thumbnail, FEATURES.cells(thumbnail), ids, assessment, FEATURES, region
+    )
 
 
 def by_column(values):
