@@ -95,8 +95,8 @@ class Parts:
         if self.cell_head:
             losses = self.cell_head(frame.cells, frame.filled, frame.mean_cell)
             rivals += map(log_quality, frame.weights.dot(losses).tolist()[:2])
-            last = losses[:, -1]
-            head_map = 1 - (last * abs(last) if losses.shape[1] > 2 else last)
+            root = losses[:, 2]
+            head_map = 1 - root * abs(root)
         return Opinions(tuple(rivals), after_damage, left, head_map)
 
 

@@ -85,7 +85,7 @@ class CellHead:
     """A small perceptron that sees a cell, its neighbours, its place, and the mean of all cells.
 
     It gives two losses for each cell: its part in the frame's loss, and its own unreliability.
-    A third output, if it has one, is the root of the second, which tells small losses apart better.
+    A third output is the root of the second, which tells small losses apart better.
     """
 
     own: Array  # channels x units

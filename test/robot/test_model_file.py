@@ -3,13 +3,21 @@ import pickle
 
 import numpy as np
 import pytest
-from kit import BLACK, ROOT, refusal, run, save, scene
+from kit import BLACK, ROOT, covered, refusal, run, save, scene
 
 from alert_ros import AlertError, load_model
 from alert_ros.model.file import probe_picture, write_model
 
 SHIPPED = ROOT / "models/default.npz"
-INTERCEPT = "adaptation.parts.frame_head.intercept"
+PLACES = "adaptation.parts.cell_head.places"
+PICTURES = [
+    probe_picture()[::-1],
+    probe_picture() // 8,
+    probe_picture()[:90, :120],
+    BLACK,
+    scene(500, (96, 72)),
+    covered(scene(501, (96, 72)), 0.6),
+]
 
 
 def altered(path, change):
@@ -20,20 +28,24 @@ def altered(path, change):
     return path
 
 
-@pytest.mark.parametrize("name", ["format_1", "format_1_table", "format_2"])
+@pytest.mark.parametrize("name", ["format_1", "format_1_table", "format_2", "format_2_table"])
 def test_a_released_format_scores_as_it_did(name, tmp_path):
-    """Trained on the newest stack. Never make these files again: add one for each new format."""
+    """Each was written by its release. Never make these files again: add one for a new format."""
     original = load_model(ROOT / f"test/data/{name}.npz")
     write_model(original, tmp_path / "copy.npz")
-    pictures = [probe_picture()[::-1], probe_picture() // 8, probe_picture()[:90, :120], BLACK]
     expected = json.loads((ROOT / f"test/data/{name}.json").read_text())
+    pictures = PICTURES[: len(expected["scores"])]
     for model in (original, load_model(tmp_path / "copy.npz")):
-        scores = [model.score(each) for each in pictures]
-        assert scores == pytest.approx(expected["scores"], abs=1e-4)
-        assert [model.cause(each) for each in pictures] == expected["causes"]
+        predictions = [model.predict(each) for each in pictures]
+        assert [each.score for each in predictions] == pytest.approx(expected["scores"], abs=1e-4)
+        assert [each.cause for each in predictions] == expected["causes"]
         assert model.threshold == expected["threshold"]
         assert model.error_scale == expected.get("error_scale")
         assert len(model.held_out.score) and len(model.trained_on)
+        if "map_rows" in expected:
+            assert [each.familiar for each in predictions] == expected["familiar"]
+            rows = [each.map.mean(axis=1) for each in predictions]
+            assert np.allclose(rows, expected["map_rows"], atol=1e-4)
 
 
 def test_format_1_has_a_flat_map_and_refuses_a_region():
@@ -61,10 +73,10 @@ def test_saving_and_loading_loses_nothing(model, tmp_path):
         (lambda m, a: m.update(features="os"), "no feature set"),
         (lambda m, a: m.update(threshold=7), "damaged"),
         (
-            lambda m, a: a.update({INTERCEPT: a[INTERCEPT] + 5}),
+            lambda m, a: a.update({PLACES: a[PLACES] + 5}),
             "scores differently",
         ),
-        (lambda m, a: a.update({INTERCEPT: np.array(np.nan)}), "not finite"),
+        (lambda m, a: a.update({PLACES: np.array(np.nan)}), "not finite"),
         (lambda m, a: a.pop("adaptation.calibration.raw"), "damaged"),
         (lambda m, a: a.update(extra=np.array([print], object)), "damaged"),
     ],
