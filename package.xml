@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>alert_ros</name>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>Predicts from each camera frame how well a segmenter will do, and drops unreliable frames.</description>
   <maintainer email="maintainers@alert-ros.example">alert_ros maintainers</maintainer>
   <license>Apache-2.0</license>

@@ -34,7 +34,7 @@ TEST = ["hypothesis", "psutil", "pytest"]
 
 setup(
     name="alert_ros",
-    version="0.2.0",
+    version="0.3.0",
     description="Predicts from each camera frame how well a segmenter will do, for ROS 2",
     license="Apache-2.0",
     python_requires=">=3.10",

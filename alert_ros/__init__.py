@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from alert_ros.model.model import Model
 
 __all__ = ["AlertError", "load_model"]
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 
 def load_model(path: str | PathLike[str] | None = None) -> Model:

@@ -2,15 +2,17 @@
 
     python benchmarks/decisions.py DATA [--road-segmenter TWINLITENET.onnx]
 
-Every gate is trained by `alert-ros train` with its defaults, and without labels.
+Every gate is trained by `alert-ros train` with its defaults. Only the field robot's has labels.
 """
 
 from __future__ import annotations
 
 import csv
+import json
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import cv2
 import numpy as np
@@ -118,6 +120,18 @@ def road(data: Path, segmenter: object, *options: object) -> Shares:
     return shares | {"dead frames dropped": 1 - passed(model, dead_frames(data))}
 
 
+def field_robot(data: Path, scratch: Path) -> dict[str, Any]:
+    """The figures of `evaluate` for a segmenter of crop rows, which fails in sun and shadow."""
+    folder = data / "crops"
+    segmenter = ["--segmenter", folder / "segmenter.onnx"]
+    model = scratch / "crops.npz"
+    training = ["--masks", folder / "train/masks", "--measure", "iou", "--classes", 1]
+    alert_ros("train", folder / "train/images", *segmenter, *training, "-o", model)
+    given = [folder / "test/images", *segmenter, "--masks", folder / "test/masks"]
+    alert_ros("evaluate", *given, "--model", model, "-o", scratch / "crops.html")
+    return json.loads((scratch / "crops.json").read_text())
+
+
 def _rows(data: Path, road_segmenter: Path | None) -> Iterator[Sequence[str]]:
     def row(title: str, shares: Shares, mean: bool = False) -> Sequence[str]:
         shares = shares | ({"mean": float(np.mean(list(shares.values())))} if mean else {})
@@ -131,6 +145,9 @@ def _rows(data: Path, road_segmenter: Path | None) -> Iterator[Sequence[str]]:
         "shipped model, passed", {o: passed(load_model(), frames_of(data / o)) for o in others}
     )
     yield row("shipped model, lowest cell in the damaged quarter", quarters(data))
+    with TemporaryDirectory() as scratch:
+        figures = field_robot(data, Path(scratch))
+    yield "field robot", f"{figures['verdict']} {figures['ranking']}"
     for drive in sorted((data / "camvid/train/images").iterdir()):
         yield row(f"trained on {drive.name}", one_drive(data, drive.name))
     yield row("trained on a spoilt recording", spoilt(data))

@@ -27,7 +27,8 @@ from alert_ros.model.network import CHANNELS, LOSS
 from alert_ros.model.prediction import INTACTNESS
 from alert_ros.model.predictor import Predictor, attribute_margins
 from alert_ros.model.runtime import load_network
-from alert_ros.sources.workers import Workers, progress
+from alert_ros.sources.progress import progress
+from alert_ros.sources.workers import Workers
 
 SCENES = 30_000
 EPOCHS = 6

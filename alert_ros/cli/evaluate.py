@@ -11,9 +11,9 @@ from alert_ros.cli import options as shared
 from alert_ros.cli import segmenter_options as segmenting
 from alert_ros.core.errors import AlertError
 from alert_ros.core.files import check_output
-from alert_ros.offline import NOT_READY, READY, TOO_LITTLE
+from alert_ros.offline import DAMAGE_ONLY, NOT_READY, READY, TOO_LITTLE
 
-_STATUSES = {READY: 0, NOT_READY: 3, TOO_LITTLE: 4}
+_STATUSES = {READY: 0, NOT_READY: 3, TOO_LITTLE: 4, DAMAGE_ONLY: 5}
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -33,7 +33,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--exit-status",
         action="store_true",
-        help="exit with 3 for not ready, and with 4 for too little to tell",
+        help="exit with 3 for not ready, 4 for too little to tell, and 5 for damage only",
     )
     segmenting.add_segmenter(parser, recorded=True)
     shared.add_settings(parser)

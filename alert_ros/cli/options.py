@@ -91,7 +91,7 @@ def add_costs(
         "--good-enough",
         type=number(0, 1),
         metavar="QUALITY",
-        help="from which a frame is good (default: 80%% of the usual quality)",
+        help="under which a frame is bad (default: 80%% of the usual quality)",
     )
 
 

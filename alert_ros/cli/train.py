@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
+from functools import partial
 from pathlib import Path
 
 from alert_ros.cli import options as shared
@@ -31,7 +32,7 @@ def configure(parser: ArgumentParser) -> None:
         type=shared.number(0.01),
         default=MAX_MINUTES,
         metavar="N",
-        help="a slow segmenter gets fewer samples, to fit this time (default: %(default)g)",
+        help="fewer samples are taken, if need be, to keep to this time (default: %(default)g)",
     )
     parser.add_argument("--seed", type=shared.number(0, 2**32 - 1, int), default=0)
     parser.add_argument(
@@ -44,8 +45,10 @@ def configure(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     from alert_ros.model.file import write_model
     from alert_ros.sources.table import Table
+    from alert_ros.training.deadline import Deadline
     from alert_ros.training.recipe import Recipe
 
+    deadline = Deadline(60 * options.max_minutes)
     settings = shared.settings_of(options)
     sources = shared.sources_of(options, settings)
     check_output(options.output, shared.inputs_of(options, settings, sources))
@@ -57,7 +60,6 @@ def run(options: Namespace) -> None:
         cost=options.cost,
         good_enough=options.good_enough,
         max_frames=options.max_frames,
-        max_minutes=options.max_minutes,
         seed=options.seed,
         bit_depth=settings.bit_depth,
         cache=not options.no_cache,
@@ -68,7 +70,8 @@ def run(options: Namespace) -> None:
             from alert_ros.training.segmentation import train
 
             segmenting.stop_if_wrong(options, sources, segmenter, recipe.metric, settings)
-            model = train(sources, segmenter, recipe, workers, lambda plan: print(plan, flush=True))
+            announce = partial(print, flush=True)
+            model = train(sources, segmenter, recipe, workers, deadline, announce)
         elif isinstance(sources[0], Table):
             from alert_ros.training.tables import train_on_table
 

@@ -28,7 +28,7 @@ def configure(parser: ArgumentParser) -> None:
         metavar="MEAN",
         help="wanted of the kept frames, with 95%% confidence, in what the score predicts",
     )
-    shared.add_costs(parser, cost_in=goal)
+    shared.add_costs(parser, cost_in=goal, cost=None)
     segmenting.add_segmenter(parser, recorded=True)
     shared.add_settings(parser, ("model", *shared.PICTURE))
 

@@ -16,7 +16,7 @@ from alert_ros.core.types import Array
 from alert_ros.faults.simulation import apply_faults
 from alert_ros.sources.folder import read_picture
 from alert_ros.sources.skips import Attempt, Skips
-from alert_ros.sources.source import Source
+from alert_ros.sources.source import Frame, Source
 
 _KINDS = ("underexposure", "defocus", "overexposure", "covering", "fog", "noise")
 _CYCLE, _EPISODE = 30, 12  # frames
@@ -49,7 +49,7 @@ def moving_camera() -> Iterator[Array]:
 
 def decoded(source: Source) -> Iterator[Array]:
     """The frames that can be decoded."""
-    decode = Attempt(lambda frame: frame.picture.bgr())
+    decode: Attempt[Frame, Array] = Attempt(lambda frame: frame.picture.bgr())
     return (bgr for _, bgr in Skips().usable((frame, decode(frame)) for frame in source))
 
 

@@ -17,10 +17,8 @@ from alert_ros.gate.settings import MODEL_THRESHOLD, Settings
 from alert_ros.gate.state import Finding, State
 from alert_ros.images.deep import DeepCamera, DeepPicture
 from alert_ros.images.picture import Picture
+from alert_ros.model.grades import DEAD_LEVEL
 from alert_ros.model.model import Model
-
-# Under this share of the model's own threshold, a frame shows nothing.
-_DEAD_SHARE = 0.25
 
 
 class Surroundings(NamedTuple):
@@ -78,7 +76,7 @@ class Gate(Generic[Item]):
         decisions = self.flush()
         self.model, self.threshold = model, threshold_of(settings, model)
         self.settings = self._policy.settings = settings
-        self._state.floor = _DEAD_SHARE * model.threshold
+        self._state.floor = min(model.dead_score or DEAD_LEVEL, model.threshold)
         return decisions
 
     def admit(self, waiting: Sequence[Waiting], now: int, publishers: int) -> int:

@@ -14,7 +14,6 @@ from alert_ros.metrics.groups import Estimate, jackknife
 from alert_ros.model.model import Outcomes
 
 FAULT_SHARE = 0.2
-MATERIAL_LOSS = 0.2
 _FEWEST_KEPT = 10
 
 
@@ -24,11 +23,6 @@ def mix_weights(faulted: Array, share: float = FAULT_SHARE) -> Array:
     if count in (0, len(faulted)):
         return np.ones(len(faulted))
     return np.where(faulted, share / count, (1 - share) / (len(faulted) - count)) * len(faulted)
-
-
-def good_enough_for(usual_quality: float) -> float:
-    """A frame is good unless it has lost a material part of the usual quality."""
-    return (1 - MATERIAL_LOSS) * usual_quality
 
 
 def dropped_share(outcomes: Outcomes, threshold: float, rows: Array) -> Estimate:

@@ -1,8 +1,8 @@
 """What training adds to the shipped network, for one vision system on one camera.
 
 It keeps three things apart. The network sees damage, the same in any scene. `Sensitivity` knows how
-much this system minds it. The heads know how hard a scene is, but only a scene like those that they
-were trained on, so they count for less as `Novelty` grows.
+much this system minds it. A head knows how hard a scene is, but only a scene like those that it
+was trained on, so it counts for less as `Novelty` grows.
 """
 
 from __future__ import annotations
@@ -16,17 +16,18 @@ import numpy as np
 
 from alert_ros.core.types import Array
 from alert_ros.model.features import BANDS, Features, band_means, cell_shares, cell_weights
+from alert_ros.model.grades import BAD_SHARE, DEAD_SHARE
 from alert_ros.model.heads import Calibration, CellHead, KernelHead, Novelty, Sensitivity
 from alert_ros.model.network import LOSS
 from alert_ros.model.region import WHOLE_FRAME, Region
 
-#: Between these novelties the heads hand over to the damage. Up to the middle a scene is familiar.
-_FADE = (1.0, 1.3)
+# Between these novelties the head hands over to the damage. Up to the middle a scene is familiar.
+_FADE_START = 1.0
+_FADE_END = 1.3
 # In an unfamiliar scene the score is this share of what the damage leaves: low enough that unknown
-# damage never scores high, and well above the default threshold. The heads only break ties.
-_UNFAMILIAR_LEVEL, _UNFAMILIAR_SPAN = 0.93, 0.04
-#: A dead frame scores under this share of the usual quality.
-DEAD_SHARE = 0.45
+# damage never scores high, and above a bad frame. The head only breaks ties, within the span.
+_UNFAMILIAR_LEVEL = 0.93
+_UNFAMILIAR_SPAN = 0.04
 _BAND_MEAN = np.full(BANDS, 1 / BANDS, np.float32)
 
 
@@ -58,82 +59,122 @@ def in_region(features: Features, region: Region, usual_cells: Array) -> RegionF
     if region != WHOLE_FRAME:
         filled = usual_cells + (cells - usual_cells) * cell_shares(region)[:, None]
     bands = band_means(filled)
-    vector, weights = bands if features.paper is None else features.paper, cell_weights(region)
+    vector = bands if features.paper is None else features.paper
+    weights = cell_weights(region)
     return RegionFeatures(cells, weights, filled, bands, vector, float(weights.dot(cells[:, LOSS])))
 
 
-class Opinions(NamedTuple):
-    """What each part makes of a frame."""
+class Terms(NamedTuple):
+    """What `Adaptation.mix` weighs. Each is higher for a better frame, and 0 without its head."""
 
-    #: The rival predictions that `Adaptation.mix` weighs, each higher for a better frame.
-    rivals: tuple[float, ...]
+    frame_head: float
+    damage: float
+    cell_loss: float = 0.0
+    cell_doubt: float = 0.0
+
+
+class Estimates(NamedTuple):
+    """What the heads and the sensitivity make of a frame."""
+
+    terms: Terms
     #: The quality that the damage leaves, in the region and in each cell.
     after_damage: float
-    after_damage_map: Array
+    damage_map: Array
     head_map: Array
 
 
 @dataclass
-class Parts:
-    """Those that are fitted again for each fold of the validation."""
+class Estimators:
+    """What is fitted again for each fold of the validation. Training fits one of the two heads."""
 
     usual_quality: float
     #: What `sensitivity` leaves of a usual frame. This camera's usual haze or noise is no fault.
     usually_left: float
     sensitivity: Sensitivity
-    frame_head: KernelHead
+    frame_head: KernelHead | None
     cell_head: CellHead | None
 
-    def __call__(self, frame: RegionFeatures, asks_frame_head: bool = True) -> Opinions:
-        left = self.sensitivity(frame.cells) * (self.usual_quality / self.usually_left)
-        after_damage = min(float(frame.weights.dot(left)), self.usual_quality)
-        rivals = [
-            float(asks_frame_head and self.frame_head(frame.vector)),
-            log_quality(1 - after_damage),
-        ]
-        head_map = left
-        if self.cell_head:
-            losses = self.cell_head(frame.cells, frame.filled, frame.mean_cell)
-            rivals += map(log_quality, frame.weights.dot(losses).tolist()[:2])
-            root = losses[:, 2]
-            head_map = 1 - root * abs(root)
-        return Opinions(tuple(rivals), after_damage, left, head_map)
+    def __call__(self, frame: RegionFeatures) -> Estimates:
+        damage_map = self.sensitivity(frame.cells) * (self.usual_quality / self.usually_left)
+        after_damage = min(float(frame.weights.dot(damage_map)), self.usual_quality)
+        of_frame = float(self.frame_head(frame.vector)) if self.frame_head else 0.0
+        of_damage = log_quality(1 - after_damage)
+        if not self.cell_head:
+            return Estimates(Terms(of_frame, of_damage), after_damage, damage_map, damage_map)
+        losses = self.cell_head(frame.cells, frame.filled, frame.mean_cell)
+        loss, doubt, _ = frame.weights.dot(losses).tolist()
+        terms = Terms(of_frame, of_damage, log_quality(loss), log_quality(doubt))
+        root_of_doubt = losses[:, 2]
+        return Estimates(terms, after_damage, damage_map, 1 - root_of_doubt * abs(root_of_doubt))
 
 
 @dataclass
 class Adaptation:
     #: The mean features of the recorded frames.
     usual_cells: Array
-    parts: Parts
+    parts: Estimators
+    #: A weight for each of `Terms`; those left out are 0.
     mix: Array
     calibration: Calibration
     novelty: Novelty
     #: A frame that is less intact than this is dead, whatever the system makes of it; 0 for never.
     dead_level: float
-
-    def opinions(self, frame: RegionFeatures) -> Opinions:
-        """Of the parts that count."""
-        return self.parts(frame, self._mix[0] != 0)
+    #: The default threshold, if it was raised to catch the failures that the head foresees.
+    raised_threshold: float | None = None
 
     def combine(
-        self, frame: RegionFeatures, opinions: Opinions, novelty: float
+        self, frame: RegionFeatures, estimates: Estimates, novelty: float
     ) -> tuple[float, bool, Array]:
         """The score, whether the scene is familiar, and the map."""
-        raw = sum(weight * rival for weight, rival in zip(self._mix, opinions.rivals))
-        score, cells = self.calibration(raw), opinions.head_map
-        doubt = min(max((novelty - _FADE[0]) / (_FADE[1] - _FADE[0]), 0.0), 1.0)
-        if doubt:
-            lean = math.tanh(4 * (score / opinions.after_damage - _UNFAMILIAR_LEVEL))
-            by_damage = opinions.after_damage * (_UNFAMILIAR_LEVEL + _UNFAMILIAR_SPAN * lean)
-            score += doubt * (by_damage - score)
-            cells = cells + 0.5 * doubt * (opinions.after_damage_map - cells)
+        score = self.calibration(self.raw_score(estimates))
+        cells = estimates.head_map
+        unfamiliarity = _unfamiliarity(novelty)
+        if unfamiliarity:
+            score, cells = self._fade_to_damage(score, estimates, unfamiliarity)
         if self.dead_level:
-            alive = (1 - frame.loss) / self.dead_level
-            score = min(score, DEAD_SHARE * self.parts.usual_quality * alive**2)
-            if (losses := frame.cells[:, LOSS]).max() > 1 - self.dead_level:
-                cells = cells * np.minimum((1 - losses) / self.dead_level, 1)
-        return score, doubt < 0.5, np.minimum(np.maximum(cells, 0), 1)
+            score, cells = self._cap_if_dead(score, cells, frame)
+        return score, unfamiliarity < 0.5, np.minimum(np.maximum(cells, 0), 1)
+
+    def raw_score(self, estimates: Estimates) -> float:
+        """Before calibration."""
+        return sum(weight * term for weight, term in zip(self._mix, estimates.terms))
+
+    def _fade_to_damage(
+        self, score: float, estimates: Estimates, share: float
+    ) -> tuple[float, Array]:
+        """The score and the map, moved by that share to what the damage alone would give."""
+        tie_break = math.tanh(4 * (score / estimates.after_damage - _UNFAMILIAR_LEVEL))
+        by_damage = estimates.after_damage * (_UNFAMILIAR_LEVEL + _UNFAMILIAR_SPAN * tie_break)
+        by_damage = self._lift_with_threshold(by_damage)
+        # The head keeps half of the map: borders between classes are hard in any scene.
+        cells = estimates.head_map + 0.5 * share * (estimates.damage_map - estimates.head_map)
+        return score + share * (by_damage - score), cells
+
+    def _lift_with_threshold(self, by_damage: float) -> float:
+        """A new scene must not pay for a strictness that only familiar ones have earned."""
+        if self.raised_threshold is None:
+            return by_damage
+        usual = self.parts.usual_quality
+        top = max(usual, self.raised_threshold)
+        lifted = (0, self.raised_threshold, top)
+        return float(np.interp(by_damage, (0, BAD_SHARE * usual, usual), lifted))
+
+    def _cap_if_dead(
+        self, score: float, cells: Array, frame: RegionFeatures
+    ) -> tuple[float, Array]:
+        """The cap rises smoothly with the intactness, so it leaves no ties and no step."""
+        alive = (1 - frame.loss) / self.dead_level
+        score = min(score, DEAD_SHARE * self.parts.usual_quality * alive**2)
+        losses = frame.cells[:, LOSS]
+        if losses.max() > 1 - self.dead_level:
+            cells = cells * np.minimum((1 - losses) / self.dead_level, 1)
+        return score, cells
 
     @cached_property
     def _mix(self) -> list[float]:
         return self.mix.tolist()
+
+
+def _unfamiliarity(novelty: float) -> float:
+    """From 0 in a scene like the training frames to 1 in one where the head knows nothing."""
+    return min(max((novelty - _FADE_START) / (_FADE_END - _FADE_START), 0.0), 1.0)

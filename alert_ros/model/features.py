@@ -11,7 +11,7 @@ from alert_ros.core.errors import AlertError
 from alert_ros.core.files import resource
 from alert_ros.core.types import Array
 from alert_ros.model import DEFAULT_FEATURES, FEATURE_SETS
-from alert_ros.model.network import CELLS, CHANNELS, GRID, input_planes
+from alert_ros.model.network import CELLS, CHANNELS, GRID, LOSS, input_planes
 from alert_ros.model.region import WHOLE_FRAME, Region, coverage, crop
 from alert_ros.model.runtime import load_network
 
@@ -47,6 +47,11 @@ def cell_weights(region: Region) -> Array:
 
 def region_mean(cells: Array, region: Region) -> Array:
     return cell_weights(region).dot(cells)
+
+
+def intactness(cells: Array, region: Region) -> float:
+    """The share of a typical segmenter's labels that survive the damage in the region."""
+    return 1 - float(region_mean(cells[:, LOSS], region))
 
 
 class Features(NamedTuple):

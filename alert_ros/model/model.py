@@ -6,10 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from alert_ros.core.errors import AlertError
 from alert_ros.core.types import Array
 from alert_ros.images.picture import DETAIL, FINE_DETAIL, Picture, Pixels
+from alert_ros.model.adaptation import Adaptation
 from alert_ros.model.format_1 import Predictor1
+from alert_ros.model.grades import DEAD_LEVEL, DEAD_SHARE, Grades
 from alert_ros.model.prediction import Prediction
 from alert_ros.model.predictor import Predictor
 from alert_ros.model.region import WHOLE_FRAME, Region, checked_region
@@ -32,7 +36,7 @@ class Model:
     threshold: float = 0.0
     #: What the score predicts, in words.
     meaning: str = ""
-    #: The quality from which a frame counts as good.
+    #: The quality under which a frame is bad.
     good_enough: float = 0.0
     #: How quality was measured in training; an evaluation measures it the same way.
     measure: str = "pixel"
@@ -47,6 +51,30 @@ class Model:
     segmenter: dict[str, Any] = field(default_factory=dict)
     #: Text for people. Nothing may depend on it.
     provenance: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def usual_quality(self) -> float:
+        """That of the frames that it was trained on."""
+        if self._adaptation:
+            return self._adaptation.parts.usual_quality
+        if self.held_out:
+            return float(np.median(self.held_out.quality[~self.held_out.faulted]))
+        return 1.0
+
+    @property
+    def grades(self) -> Grades:
+        return Grades.of(self.usual_quality, self.good_enough)
+
+    @property
+    def dead_score(self) -> float:
+        """A dead frame scores under this. It is 0 for a table's model, which knows no damage."""
+        if not self._adaptation:
+            return DEAD_LEVEL
+        return DEAD_SHARE * self.usual_quality if self._adaptation.dead_level else 0.0
+
+    @property
+    def _adaptation(self) -> Adaptation | None:
+        return self.predictor.adaptation if isinstance(self.predictor, Predictor) else None
 
     def predict(self, bgr: Array, region: Sequence[float] | None = None) -> Prediction:
         """For an OpenCV image of any size: grey, BGR or BGRA, of 8 or 16 bits.

@@ -46,11 +46,11 @@ class Predictor:
             score, familiar, cells = 1 - loss, True, 1 - features.cells[:, LOSS]
         else:
             frame = in_region(features, region, adaptation.usual_cells)
-            opinions = adaptation.opinions(frame)
+            estimates = adaptation.parts(frame)
             novelty = adaptation.novelty(frame.bands, frame.loss)
-            score, familiar, cells = adaptation.combine(frame, opinions, novelty)
+            score, familiar, cells = adaptation.combine(frame, estimates, novelty)
             mean_cell -= self._usual_cell  # what every frame has explains nothing
-            minded = 1 - opinions.after_damage / adaptation.parts.usual_quality
+            minded = 1 - estimates.after_damage / adaptation.parts.usual_quality
             loss = max(float(mean_cell[LOSS]), minded)
         cause = (
             ATTRIBUTES[attribute_margins(mean_cell).argmax()] if loss > _PLAIN_LOSS else HARD_SCENE
@@ -69,7 +69,7 @@ class Predictor:
         values = {"features": float(features.cells.mean())}
         if adaptation := self.adaptation:
             frame = in_region(features, region, adaptation.usual_cells)
-            values["raw"] = float(adaptation.mix.dot(adaptation.parts(frame).rivals))
+            values["raw"] = adaptation.raw_score(adaptation.parts(frame))
         return values
 
     @cached_property

@@ -1,4 +1,7 @@
 """Check, score, evaluate, tune, filter and search as functions, and their reports."""
 
 #: The answers of `evaluate`.
-READY, NOT_READY, TOO_LITTLE = "ready", "not ready", "too little to tell"
+READY = "ready"
+DAMAGE_ONLY = "damage only"
+NOT_READY = "not ready"
+TOO_LITTLE = "too little to tell"

@@ -6,18 +6,19 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import compress
 from statistics import median
 
 import numpy as np
 
 from alert_ros.core.errors import FrameError
 from alert_ros.core.types import Array
-from alert_ros.model.features import feature_set
+from alert_ros.model.features import feature_set, intactness
+from alert_ros.model.grades import is_ruined, usual_intactness
 from alert_ros.offline.setup_trial import SetupTrial, Specimen, kappa
 from alert_ros.offline.shortlist import sketch
 from alert_ros.segmenters.base import Segmenter
 from alert_ros.segmenters.quality import QualityMetric
-from alert_ros.segmenters.ruined import find_ruined, intactness
 from alert_ros.sources.masks import true_mask
 from alert_ros.sources.skips import Skips
 from alert_ros.sources.source import Frame, Source
@@ -101,8 +102,9 @@ def _varied(
             continue
         intact = intactness(feature_set().cells(thumbnail), metric.region)
         seen.append((frame, sketch(thumbnail).ravel().astype(float), intact))
-    ruined, _ = find_ruined(np.array([intact for _, _, intact in seen]))
-    if not (sound := [each for each, is_ruined in zip(seen, ruined) if not is_ruined]):
+    intact_shares = np.array([intact for _, _, intact in seen])
+    sound = list(compress(seen, ~is_ruined(intact_shares, usual_intactness(intact_shares))))
+    if not sound:
         return []
     looks, chosen = np.array([look for _, look, _ in sound]), [len(sound) // 2]
     distance = np.full(len(sound), np.inf)
@@ -199,6 +201,6 @@ def _facts(trial: SetupTrial) -> dict[str, str]:
     commonest = [index for index in np.argsort(-shares)[:12] if shares[index]]
     facts = {
         "class shares": ", ".join(f"{index}: {shares[index]:.1%}" for index in commonest),
-        "time for a frame": f"{1000 * median(each.seconds for each in trial.found):.3g} ms",
+        "time for a frame": f"{1000 * median(each.seconds for each in trial.found):.1f} ms",
     }
     return facts | ({"pixel accuracy": f"{trial.accuracy:.3f}"} if trial.has_truth else {})

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from alert_ros.core.errors import AlertError
@@ -12,7 +13,7 @@ from alert_ros.offline.figures import Figures, Requirements, compute_figures
 from alert_ros.offline.frame_measurer import FrameMeasurer
 from alert_ros.offline.measuring import measure
 from alert_ros.offline.report import write_report
-from alert_ros.offline.verdict import answer, cautions, ranking
+from alert_ros.offline.verdict import answer, cautions, ranking, verdict
 from alert_ros.sources.source import Source
 from alert_ros.sources.workers import Workers
 
@@ -26,18 +27,21 @@ def evaluate(
 ) -> Figures:
     """Returns the figures, which it also writes as JSON beside the report."""
     model = measurer.model
-    measurements = measure(sources, measurer.with_trials(sum(s.count for s in sources)), workers)
+    measurer = replace(measurer, frames_on_trial=sum(source.count for source in sources))
+    measurements = measure(sources, measurer, workers)
     figures = compute_figures(measurements, model, requirements) | {
         "monitor_only": measurer.settings.monitor_only,
         "trained_for": model.segmenter.get("name"),
         "another_segmenter": measurer.is_another,
+        "segmented": bool(measurer.segmenter or measurer.use_truth),
     }
-    warnings, found = cautions(figures), answer(figures)
+    warnings = cautions(figures)
+    found = answer(figures)
     if requirements.deadline and "mask_age" not in figures:
         warnings.append("These frames have no times, so the age of masks cannot be worked out.")
-    words = {"verdict": str(found), "ranking": ranking(figures), "warnings": warnings}
+    words = {"verdict": verdict(figures, found), "ranking": ranking(figures), "warnings": warnings}
     figures = found._asdict() | words | figures
-    write_report(report, figures, measurements)
+    write_report(report, figures, measurements, measurements.grades(requirements.good_enough))
     return figures
 
 

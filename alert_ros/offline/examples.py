@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from alert_ros.core.types import Array
 from alert_ros.gate.decision import FORCED, Decision
 from alert_ros.gate.scoring import ScoredFrame
-from alert_ros.offline.acceptance import Trial
+from alert_ros.offline.frame_measurer import Trial
 from alert_ros.offline.shortlist import Shortlist, sketch
 from alert_ros.sources.source import Frame
 
@@ -23,6 +23,8 @@ _KEPT, _DROPPED, _FORCED, _MISSED = (
 
 class Example(NamedTuple):
     name: str
+    #: Its place among the frames, or among the trials.
+    number: int
     scored: ScoredFrame
     #: Such as its cause.
     remark: str
@@ -40,10 +42,10 @@ class Examples:
         }
 
     def offer(
-        self, frame: Frame, decision: Decision[Any], quality: float, ids: Array | None
+        self, frame: Frame, number: int, decision: Decision[Any], quality: float, ids: Array | None
     ) -> None:
         worth = (decision.score or 0.0) if math.isnan(quality) else quality
-        example = Example(frame.name, decision.scored, decision.cause, quality, ids)
+        example = Example(frame.name, number, decision.scored, decision.cause, quality, ids)
         if decision.action == FORCED:
             self._offer(_FORCED, -worth, frame, example)
         elif decision.unreliable:
@@ -51,13 +53,20 @@ class Examples:
         elif decision.passed:
             self._offer(_KEPT, -worth, frame, example)
 
-    def offer_miss(self, frame: Frame, trial: Trial) -> None:
-        example = Example(frame.name, trial.scored, trial.kind, trial.agreement, trial.ids)
-        self._offer(_MISSED, -trial.agreement, frame, example)
+    def offer_miss(self, frame: Frame, number: int, trial: Trial, undamaged_quality: float) -> None:
+        example = Example(frame.name, number, trial.scored, trial.kind, trial.quality, trial.ids)
+        self._offer(_MISSED, undamaged_quality - trial.quality, frame, example)
 
-    @property
-    def by_title(self) -> dict[str, list[Example]]:
-        return {title: items for title, each in self._lists.items() if (items := each.items)}
+    def by_title(self, quality: Array, harmful: Array) -> dict[str, list[Example]]:
+        """Only at the end is each frame's `quality` known, and which trials were `harmful`."""
+        shown = {
+            title: [
+                each._replace(quality=quality[each.number]) for each in self._lists[title].items
+            ]
+            for title in (_KEPT, _DROPPED, _FORCED)
+        }
+        shown[_MISSED] = [each for each in self._lists[_MISSED].items if harmful[each.number]]
+        return {title: examples for title, examples in shown.items() if examples}
 
     def _offer(self, title: str, merit: float, frame: Frame, example: Example) -> None:
         if (thumbnail := example.scored.thumbnail) is not None and self._lists[title].wants(merit):

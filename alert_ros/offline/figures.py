@@ -18,17 +18,18 @@ from alert_ros.metrics.curves import (
     points,
     ram_curve,
 )
-from alert_ros.metrics.groups import number_groups, splits
+from alert_ros.metrics.groups import Estimate, jackknife, splits
 from alert_ros.metrics.operating_point import (
     gain_estimate,
-    good_enough_for,
     threshold_for_share,
 )
+from alert_ros.model.grades import Grades
 from alert_ros.model.model import Model, Outcomes
 from alert_ros.model.prediction import explained
-from alert_ros.offline.acceptance import faults_caught, share_figure
 from alert_ros.offline.mask_age import mask_age
 from alert_ros.offline.measuring import Measurements
+from alert_ros.offline.shares import acceptance, outcome
+from alert_ros.training.threshold import with_default_threshold
 
 Figures = dict[str, Any]
 RATES = np.linspace(0.01, 1, 100)
@@ -45,18 +46,6 @@ class Requirements:
     segmenter_rate: float | None = None
     deadline: float | None = None
 
-    def good_from(self, measurements: Measurements, model: Model) -> float:
-        """The user's value; else the model's, if it is of the same quality; else the usual rule."""
-        if self.good_enough is not None:
-            return self.good_enough
-        if measurements.meaning == model.meaning:
-            return model.good_enough
-        quality = measurements.outcomes.quality
-        if np.isin(quality, (0, 1)).all():
-            return 1.0
-        # Above the median, so that it still holds if up to half of the other frames are ruined.
-        return good_enough_for(float(np.quantile(quality[quality > 0], 0.7)))
-
 
 def compute_figures(
     measurements: Measurements, model: Model, requirements: Requirements
@@ -64,9 +53,10 @@ def compute_figures(
     rows = measurements.rows
     timed = [rows[rows["source"] == index] for index in range(len(measurements.sources))]
     timed = [part for part in timed if len(part) and np.isfinite(part["time"]).all()]
-    good_enough = requirements.good_from(measurements, model) if measurements.meaning else None
+    grades = measurements.grades(requirements.good_enough) if measurements.meaning else None
     figures: Figures = {
-        "acceptance": _acceptance(measurements, good_enough),
+        "outcome": outcome(measurements, grades) if grades else None,
+        "acceptance": acceptance(measurements, grades),
         "sources": measurements.sources,
         "score_predicts": explained(model.meaning),
         "threshold": measurements.threshold,
@@ -78,11 +68,12 @@ def compute_figures(
         "causes": dict(sorted(measurements.causes.items(), key=lambda entry: -entry[1])),
         "longest_gap": max(map(_longest_gap, timed), default=None),
         "training_frames": measurements.trained_on,
+        "different_pictures": measurements.different_pictures,
         "findings": [asdict(finding) for finding in measurements.findings],
         "cpu": _cpu(rows),
     }
-    if good_enough is not None:
-        figures["quality"] = _quality(measurements, good_enough, requirements.cost)
+    if grades:
+        figures["quality"] = _quality(measurements, model, grades, requirements.cost)
     if requirements.segmenter_rate and requirements.deadline and timed:
         gated = [
             (p["time"][k], (p["time"] + p["delay"])[k], p["time"][-1])
@@ -102,25 +93,6 @@ def compute_figures(
     return figures
 
 
-def _acceptance(measurements: Measurements, good_enough: float | None) -> Figures:
-    """By the threshold alone: a frame that is forced through or throttled says nothing of it."""
-    rows = measurements.rows
-    group, scored = number_groups(rows["group"]), np.isfinite(rows["score"])
-    dropped = caught = None
-    by_kind: Figures = {}
-    if good_enough is not None:
-        good = scored & (rows["quality"] >= good_enough)
-        dropped = share_figure(rows["score"][good] < measurements.threshold, group[good])
-    if (harmful := measurements.harmful) is not None:
-        caught, by_kind = faults_caught([(*each[:2], group[each[2]]) for each in harmful])
-    return {
-        "good_frames_dropped": dropped,
-        "harmful_faults_caught": caught,
-        "unfamiliar": share_figure(rows["familiar"][scored] == 0, group[scored]),
-        "by_kind": by_kind,
-    }
-
-
 def _longest_gap(rows: Array) -> float:
     released = (rows["time"] + rows["delay"])[rows["passed"] > 0]
     return float(np.diff([rows["time"][0], *released, rows["time"][-1]]).max())
@@ -136,10 +108,10 @@ def _cpu(rows: Array, avoided: int | None = None) -> Figures:
     }
 
 
-def _quality(measurements: Measurements, good_enough: float, cost: float) -> Figures:
+def _quality(measurements: Measurements, model: Model, grades: Grades, cost: float) -> Figures:
     rows, outcomes = measurements.measured, measurements.outcomes
     quality, passed = outcomes.quality, rows["passed"] > 0
-    good = quality >= good_enough
+    good = ~grades.is_bad(quality)  # the paper knows nothing between the two
     rankings = {"gate": outcomes.score}
     if measurements.baseline:
         base = np.nan_to_num(rows["base_score"])
@@ -157,11 +129,14 @@ def _quality(measurements: Measurements, good_enough: float, cost: float) -> Fig
         "explanation": explained(measurements.meaning),
         "frames": len(rows),
         "groups": len(np.unique(outcomes.group)),
-        "good_enough": good_enough,
+        "good_enough": grades.bad_under,
+        "good_from": grades.good_from,
         "cost": cost,
         "all": float(quality.mean()),
         "kept": _mean(quality[passed]),
         "dropped": _mean(quality[~passed]),
+        "rise": _rise(outcomes, passed)._asdict(),
+        "default_threshold": _if_tuned(outcomes, model, grades),
         "gain": {
             name: gain_estimate(replace(outcomes, score=s))._asdict()
             for name, s in rankings.items()
@@ -180,6 +155,29 @@ def _quality(measurements: Measurements, good_enough: float, cost: float) -> Fig
         "rates": RATES.round(2).tolist(),
         "adr": {name: _sampled(adr_curve(s, quality)) for name, s in curves.items()},
         "ram": {name: _sampled(ram_curve(s, good, cost)) for name, s in curves.items()},
+    }
+
+
+def _rise(outcomes: Outcomes, passed: Array) -> Estimate:
+    """Of the mean quality, from all frames to the kept ones."""
+
+    def rise(part: Array) -> float:
+        if not (passed & part).any():
+            return 0.0
+        return float(outcomes.quality[passed & part].mean() - outcomes.quality[part].mean())
+
+    value, low, high = jackknife(rise, outcomes.group)
+    return Estimate(value, max(low, -1.0), min(high, 1.0))
+
+
+def _if_tuned(outcomes: Outcomes, model: Model, grades: Grades) -> Figures:
+    """What `tune` would make of these frames."""
+    threshold = with_default_threshold(model, outcomes, grades).threshold
+    kept = outcomes.score >= threshold
+    return {
+        "threshold": threshold,
+        "bad_passed": int((kept & grades.is_bad(outcomes.quality)).sum()),
+        "good_dropped": int((~kept & grades.is_good(outcomes.quality)).sum()),
     }
 
 

@@ -17,9 +17,10 @@ from alert_ros.gate.gate import Gate, Surroundings, threshold_of
 from alert_ros.gate.scoring import ScoredFrame, score_frame
 from alert_ros.gate.settings import Settings
 from alert_ros.model.model import Model
+from alert_ros.sources.progress import progress
 from alert_ros.sources.skips import Skips
 from alert_ros.sources.source import Frame, Source
-from alert_ros.sources.workers import Workers, progress
+from alert_ros.sources.workers import Workers
 
 _log = logging.getLogger(__name__)
 _SILENCE = "the camera is silent: the recording has a gap"

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from alert_ros.core.files import staged
+from alert_ros.model.grades import Grades
 from alert_ros.offline.figures import Figures
 from alert_ros.offline.measuring import Measurements
 from alert_ros.offline.pages import render
@@ -15,7 +16,7 @@ from alert_ros.offline.timeline_plot import timeline_plot
 from alert_ros.offline.verdict import LIMITS
 
 
-def write_report(path: Path, figures: Figures, measurements: Measurements) -> None:
+def write_report(path: Path, figures: Figures, measurements: Measurements, grades: Grades) -> None:
     plots, digits = {"scores": timeline_plot(measurements)}, {}
     if quality := figures.get("quality"):
         label = f"{quality['name']} of kept frames"
@@ -25,7 +26,9 @@ def write_report(path: Path, figures: Figures, measurements: Measurements) -> No
         )
         columns = ("threshold", "quality_kept")
         digits = {c: _digits(row[c] for row in quality["thresholds"]) for c in columns}
-    extras = {"plots": plots, "examples": measurements.examples, "digits": digits, "limits": LIMITS}
+    harmful = measurements.harmful(grades)
+    examples = measurements.examples.by_title(measurements.rows["quality"], harmful)
+    extras = {"plots": plots, "examples": examples, "digits": digits, "limits": LIMITS}
     page = render("report.html", figures | extras)
     with staged(path) as html, staged(path.with_suffix(".json")) as data:
         html.write_bytes(page)

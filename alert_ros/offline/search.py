@@ -19,9 +19,10 @@ from alert_ros.model import ATTRIBUTES
 from alert_ros.model.model import Model
 from alert_ros.offline.shortlist import Shortlist, sketch
 from alert_ros.sources.folder import read_picture
+from alert_ros.sources.progress import progress
 from alert_ros.sources.skips import Attempt, Skips
 from alert_ros.sources.source import Frame, Source
-from alert_ros.sources.workers import Workers, progress
+from alert_ros.sources.workers import Workers
 
 
 class Hit(NamedTuple):

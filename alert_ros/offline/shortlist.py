@@ -16,11 +16,35 @@ _NEAR_COPY = 0.04  # mean difference of two sketches, as a share of white
 # Candidates are a quarter of a moment apart, so each one chosen rules out up to eight others.
 _FINENESS, _SPARE = 4, 9
 _SKETCH = (16, 12)
+#: With fewer, even a gate that is right on all of them may be wrong on one in seven.
+ENOUGH_PICTURES = 20
 
 
 def sketch(thumbnail: Array) -> Array:
     """A few pixels that tell near copies apart from other frames."""
     return cv2.resize(thumbnail[::4, ::4], _SKETCH, interpolation=cv2.INTER_AREA)
+
+
+def _are_near_copies(looks: Array, look: Array, reach: float) -> Array:
+    # Relative to their contrast, or all dark or foggy frames would count as copies.
+    limit = reach * _NEAR_COPY * 255 * min(float(look.std()) / 64, 1.0)
+    return np.abs(looks - look).mean(axis=1) <= limit
+
+
+class DifferentPictures:
+    """Counts the frames of a stream that differ by more than noise, up to ENOUGH_PICTURES."""
+
+    def __init__(self) -> None:
+        self._looks = np.zeros((ENOUGH_PICTURES, 3 * _SKETCH[0] * _SKETCH[1]), np.int16)
+        self.count = 0
+
+    def offer(self, thumbnail: Array) -> None:
+        if self.count == ENOUGH_PICTURES:
+            return
+        look = sketch(thumbnail).ravel()
+        if not _are_near_copies(self._looks[: self.count], look, 1 / _FINENESS).any():
+            self._looks[self.count] = look
+            self.count += 1
 
 
 class _Place(NamedTuple):
@@ -42,9 +66,7 @@ class _Places:
         rows = np.flatnonzero(self._sources == place.source)
         if not np.isnan(place.time):
             return rows[np.abs(self._times[rows] - place.time) < reach * _MOMENT]
-        # Relative to their contrast, or all dark or foggy frames would count as copies.
-        limit = reach * _NEAR_COPY * 255 * min(float(place.look.std()) / 64, 1.0)
-        return rows[np.abs(self._looks[rows] - place.look).mean(axis=1) <= limit]
+        return rows[_are_near_copies(self._looks[rows], place.look, reach)]
 
 
 class Shortlist(Generic[Item]):

@@ -5,22 +5,26 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from alert_ros.core.errors import AlertError
-from alert_ros.core.types import Array
-from alert_ros.metrics import DEFAULT_COST, operating_point
+from alert_ros.metrics import DEFAULT_COST
+from alert_ros.metrics.operating_point import (
+    threshold_for_cost,
+    threshold_for_quality,
+    threshold_for_share,
+)
+from alert_ros.model.grades import Grades
 from alert_ros.model.model import Model, Outcomes
 from alert_ros.model.region import WHOLE_FRAME, Region
-from alert_ros.offline.figures import Requirements
 from alert_ros.offline.measuring import Measurements
-from alert_ros.training.threshold import would_drop
+from alert_ros.training.threshold import with_default_threshold, with_threshold
 
 
 @dataclass(frozen=True)
 class Goal:
-    """The first of `keep`, `accuracy` and `cost` that is given counts."""
+    """The first that is given counts. With none, the threshold follows the rule of `train`."""
 
     keep: float | None = None
     accuracy: float | None = None
-    cost: float = DEFAULT_COST
+    cost: float | None = None
     good_enough: float | None = None
 
 
@@ -28,49 +32,40 @@ def tune(
     model: Model, goal: Goal, measured: Measurements | None = None, region: Region = WHOLE_FRAME
 ) -> Model:
     """On frames that were measured in that region, or else on the model's held-out frames."""
-    outcomes, meaning, region = model.held_out, model.meaning, model.region_for(region)
-    good_enough = model.good_enough if goal.good_enough is None else goal.good_enough
-    if measured:
-        if measured.trained_on:
-            raise AlertError(
-                f"the model was trained on {measured.trained_on} of these frames; give others, or "
-                "no SOURCE to use its own held-out predictions"
-            )
-        outcomes, meaning, scored = None, measured.meaning, measured.scores
-        if meaning:
-            outcomes = measured.outcomes
-            good_enough = Requirements(good_enough=goal.good_enough).good_from(measured, model)
-    elif not outcomes or region != model.region:
-        raise AlertError("give a SOURCE of frames that the model was not trained on")
-    else:
-        scored = outcomes
-
-    threshold, rule = _choose(goal, scored.score[~scored.faulted], outcomes, good_enough, meaning)
-    about = {"threshold rule": rule, "would drop": would_drop(scored, threshold)}
-    return replace(
-        model,
-        threshold=threshold,
-        good_enough=good_enough if meaning == model.meaning else model.good_enough,
-        region=region,
-        held_out=model.held_out if region == model.region else None,
-        provenance=model.provenance | about,
-    )
-
-
-def _choose(
-    goal: Goal, scores: Array, outcomes: Outcomes | None, good_enough: float, meaning: str
-) -> tuple[float, str]:
-    if goal.keep:
-        threshold = operating_point.threshold_for_share(scores, goal.keep)
-        return threshold, f"keeps {goal.keep:.1%} of recorded frames"
-    if outcomes is None:
+    region = model.region_for(region)
+    if region != model.region:
+        model = replace(model, region=region, held_out=None)
+    meaning = measured.meaning if measured else model.meaning
+    if meaning == model.meaning and goal.good_enough is not None:
+        model = replace(model, good_enough=goal.good_enough)
+    if not measured:
+        if not model.held_out:
+            raise AlertError("give a SOURCE of frames that the model was not trained on")
+        return _for_goal(model, goal, model.held_out, model.grades, meaning)
+    if measured.trained_on:
         raise AlertError(
-            "tuning on a SOURCE by cost or accuracy needs a segmenter; --keep does not"
+            f"the model was trained on {measured.trained_on} of these frames; give others, or "
+            "no SOURCE to use its own held-out predictions"
         )
-    if goal.accuracy is not None:
-        threshold = operating_point.threshold_for_quality(outcomes, goal.accuracy)
-        return threshold, f"kept frames have a mean {meaning} of at least {goal.accuracy:g}"
-    threshold = operating_point.threshold_for_cost(outcomes, good_enough, goal.cost)
-    if threshold == 1:
-        raise AlertError(f"at cost {goal.cost:g} no frame is worth keeping; see --good-enough")
-    return threshold, f"best risk-averse metric at cost {goal.cost:g}"
+    if not (meaning or goal.keep):
+        raise AlertError("tuning on a SOURCE needs a segmenter, unless it is by --keep")
+    outcomes = measured.scores if goal.keep else measured.outcomes
+    return _for_goal(model, goal, outcomes, measured.grades(goal.good_enough), meaning)
+
+
+def _for_goal(model: Model, goal: Goal, outcomes: Outcomes, grades: Grades, meaning: str) -> Model:
+    if goal.keep:
+        threshold = threshold_for_share(outcomes.score[~outcomes.faulted], goal.keep)
+        rule = f"keeps {goal.keep:.1%} of recorded frames"
+    elif goal.accuracy is not None:
+        threshold = threshold_for_quality(outcomes, goal.accuracy)
+        rule = f"the {meaning} of kept frames is at least {goal.accuracy:g} on average"
+    elif goal.cost is not None or goal.good_enough is not None:
+        cost = DEFAULT_COST if goal.cost is None else goal.cost
+        threshold = threshold_for_cost(outcomes, grades.bad_under, cost)
+        if threshold == 1:
+            raise AlertError(f"at cost {cost:g} no frame is worth keeping; see --good-enough")
+        rule = f"best risk-averse metric at cost {cost:g}"
+    else:
+        return with_default_threshold(model, outcomes, grades)
+    return with_threshold(model, threshold, rule, outcomes, grades)

@@ -60,12 +60,15 @@ class QualityMetric:
         weights, empty = self._weights(truth, inside, self.measure == "balanced", found.classes)
         ids = found.ids_like(truth)
         errors = (ids != truth) & labelled
-        weighted = errors * weights
-        quality = 1 - float(weighted.sum(dtype=float) / weights.sum(dtype=float))
         if self.measure in ("class-mean", "iou"):
-            quality = self._class_mean(ids[inside], truth[inside])
-        local = _wrong_or_unsure(errors, found)
-        return Assessment(quality, _shrink(weighted) * self._scale(weights), local, empty)
+            losses = np.zeros(truth.shape)
+            losses[inside] = self._class_losses(ids[inside], truth[inside])
+        else:
+            losses = errors * (weights / weights.sum(dtype=float))
+        quality = max(1 - float(losses.sum(dtype=float)), 0.0)
+        pixels_in_region = truth.size * float(coverage(self.region, ENTROPY_SIZE).mean())
+        weighted = _shrink(losses) * pixels_in_region
+        return Assessment(quality, weighted, _wrong_or_unsure(errors, found), empty)
 
     def against_itself(self, found: Segmentation, references: Sequence[Array]) -> Assessment:
         """`references` are the segmenter's own masks of the undamaged frame."""
@@ -104,22 +107,25 @@ class QualityMetric:
             known = f", but the segmenter has {classes} classes" if classes else ""
             raise FrameError("bad_mask", f"its mask holds the id {stray}{known}; see --ignore")
         weights = counted.astype(np.float32)
-        if self.classes or not balance:
-            return weights, False
         background, share = commonest_class(values)
-        if share > 0.5:
+        if balance and not self.classes and share > 0.5:
             weights[ids != background] *= min(share / max(1 - share, 1e-9), _MOST_WEIGHT)
         return weights, share > _EMPTY_SHARE
 
-    def _class_mean(self, ids: Array, truth: Array) -> float:
+    def _class_losses(self, ids: Array, truth: Array) -> Array:
+        """What each pixel takes from the mean over the classes. For IoU, false finds count too."""
         size = int(max(ids.max(), truth.max(), *self.classes)) + 1
-        chosen = list(set(self.classes)) if self.classes else slice(None)
-        right, true, predicted = (
-            np.bincount(values, minlength=size)[chosen]
-            for values in (truth[ids == truth], truth, ids)
-        )
-        whole = true if self.measure == "class-mean" else true + predicted - right
-        return float(np.mean(right[whole > 0] / whole[whole > 0]))
+        wrong = ids != truth
+        whole = np.bincount(truth, minlength=size)
+        if self.measure == "iou":
+            whole += np.bincount(ids[wrong], minlength=size)
+        counted = whole > 0
+        if self.classes:
+            counted &= np.isin(np.arange(size), self.classes)
+        cost = counted / (np.maximum(whole, 1) * counted.sum())
+        if self.measure == "iou":
+            return wrong * (cost[truth] + cost[ids])
+        return wrong * cost[truth]
 
 
 def _sureness(found: Segmentation) -> Array | float:

@@ -12,16 +12,17 @@ from alert_ros.core.errors import AlertError, FrameError
 from alert_ros.sources.source import Frame
 
 _log = logging.getLogger(__name__)
+AnyFrame = TypeVar("AnyFrame", bound=Frame)
 Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
-class Attempt(Generic[Result]):
+class Attempt(Generic[AnyFrame, Result]):
     """Work on a frame that returns its FrameError, so that a worker can send that back."""
 
-    work: Callable[[Frame], Result]
+    work: Callable[[AnyFrame], Result]
 
-    def __call__(self, frame: Frame) -> Result | FrameError:
+    def __call__(self, frame: AnyFrame) -> Result | FrameError:
         try:
             return self.work(frame)
         except FrameError as error:
@@ -43,8 +44,8 @@ class Skips:
             self.first = self.first or f"{frame.label}: {error}"
 
     def usable(
-        self, results: Iterable[tuple[Frame, Result | FrameError]]
-    ) -> Iterator[tuple[Frame, Result]]:
+        self, results: Iterable[tuple[AnyFrame, Result | FrameError]]
+    ) -> Iterator[tuple[AnyFrame, Result]]:
         """The results of an `Attempt` that are no errors. At their end it finishes."""
         for frame, result in results:
             self.count(frame, result if isinstance(result, FrameError) else None)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -63,17 +62,6 @@ class Workers:
         serial = decoded or source.count < _WORTH_THREADS or not find_spec("joblib")
         workers = replace(self, jobs=1) if serial else self
         return workers.map(work, chain(first, frames), shared=True, batch=16)
-
-
-def progress(items: Iterable[Item], total: int, what: str) -> Iterable[Item]:
-    """With a bar on a terminal, and none in a pipe."""
-    if not sys.stderr.isatty():
-        return items
-    try:
-        from tqdm import tqdm
-    except ModuleNotFoundError:  # scoring a folder works on a robot's packages alone
-        return items
-    return tqdm(items, what, total, leave=False, delay=0.5, unit="")
 
 
 def _batches(items: Iterable[Item], size: int) -> Iterator[list[Item]]:

@@ -1,4 +1,4 @@
-"""Fits the head for the cells. Each frame gives it 48 examples, where the frame's head gets one."""
+"""Fits the head for the cells. Each frame gives it 48 examples."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from alert_ros.model.adaptation import RegionFeatures
 from alert_ros.model.features import Features
 from alert_ros.model.heads import CellHead, neighbours
 from alert_ros.model.network import CELLS, CHANNELS, COLUMNS, ROWS
+from alert_ros.training.deadline import Deadline
 from alert_ros.training.lessons import POINTS_IN_CELL, Lesson
 from alert_ros.training.samples import Sample
 
@@ -55,8 +56,26 @@ def _rounds(samples: Sequence[Sample], rng: np.random.Generator) -> Iterator[lis
             yield [lessons[turn % len(lessons)] for turn, lessons in enumerate(offered)]
 
 
+def _falling_rates(rounds: int, deadline: Deadline) -> Iterator[float]:
+    """The learning rate of each round. If time runs short it falls faster, in fewer rounds."""
+    share = 1.0
+    rounds_left = rounds
+    while rounds_left > 0:
+        before = deadline.seconds_left
+        yield _LEARNING_RATE * share
+        share -= share / rounds_left
+        rounds_left -= 1
+        seconds_left = deadline.seconds_left
+        round_seconds = before - seconds_left
+        if seconds_left < rounds_left * round_seconds:
+            rounds_left = int(seconds_left / round_seconds)
+
+
 def fit_cell_head(
-    samples: Sequence[Sample], in_region: Callable[[Features], RegionFeatures], seed: int
+    samples: Sequence[Sample],
+    in_region: Callable[[Features], RegionFeatures],
+    seed: int,
+    deadline: Deadline,
 ) -> CellHead:
     row, column = np.divmod(np.arange(CELLS), COLUMNS)
     places = np.column_stack([np.eye(ROWS)[row], np.abs(2 * column / (COLUMNS - 1) - 1)])
@@ -87,11 +106,12 @@ def fit_cell_head(
         warm_start=True,
         random_state=np.random.RandomState(seed),
     )
-    for done, lessons in zip(range(rounds), _rounds(samples, np.random.default_rng(seed))):
+    rates = _falling_rates(rounds, deadline)
+    for rate, lessons in zip(rates, _rounds(samples, np.random.default_rng(seed))):
         targets = _targets(lessons, classes)
         rows = counted & np.isfinite(targets).all(axis=2)
         network.set_params(
-            learning_rate_init=_LEARNING_RATE * (1 - done / rounds),
+            learning_rate_init=rate,
             batch_size=min(512, int(rows.sum()) // 8 + 1),
         )
         network.fit(inputs_of(lessons)[rows], targets[rows])

@@ -1,4 +1,4 @@
-"""Fits the head for the whole frame: ridge on landmarks by default, or the ALERT paper's SVM."""
+"""Fits the ALERT paper's SVM, the head for the whole frame."""
 
 from __future__ import annotations
 
@@ -7,7 +7,6 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.linear_model import Ridge
 from sklearn.svm import SVC, SVR
 from sklearn.utils.extmath import randomized_svd
 
@@ -17,13 +16,12 @@ from alert_ros.metrics.groups import splits
 from alert_ros.model.heads import Kernel, KernelHead
 
 _COMPONENTS = 64
-_LANDMARKS = 512
 #: An SVM's time and memory grow with the square of its rows, so it sees a sample of at most these.
 SVM_ROWS = 4000
 _SKILL_ROWS = 1000
 
 
-def _blank_kernel(vectors: Array, part: tuple[int, int], sharpness: float, seed: int) -> Kernel:
+def _blank_kernel(vectors: Array, part: tuple[int, int], seed: int) -> Kernel:
     """Standardises the part and keeps its main components; no landmarks yet."""
     values = vectors[:, slice(*part)].astype(float)
     centre, spread = values.mean(axis=0), values.std(axis=0)
@@ -31,7 +29,7 @@ def _blank_kernel(vectors: Array, part: tuple[int, int], sharpness: float, seed:
     scale = np.divide(1, spread, out=np.zeros_like(spread), where=varies)
     components = min(_COMPONENTS, *values.shape)
     axes = randomized_svd((values - centre) * scale, components, random_state=seed)[2]
-    projection = scale[:, None] * axes.T * np.sqrt(sharpness / max(varies.sum(), 1))
+    projection = scale[:, None] * axes.T * np.sqrt(0.5 / max(varies.sum(), 1))
     empty = np.empty(0, np.float32)
     return Kernel(np.array(part), _single(centre), _single(projection), empty, empty)
 
@@ -42,23 +40,6 @@ def _single(array: Array) -> Array:
 
 def _sample(count: int, most: int, seed: int) -> Array:
     return np.sort(np.random.default_rng(seed).permutation(count)[:most])
-
-
-def fit_ridge(
-    vectors: Array, target: Array, weight: Array, prior: float, seed: int = 0
-) -> KernelHead:
-    """Kernel ridge regression in the Nystroem form, so that a score costs the same at any size.
-
-    Far from all training frames the prediction falls back to `prior`.
-    """
-    kernel = _blank_kernel(vectors, (0, vectors.shape[1]), 1.0, seed)
-    chosen = vectors[_sample(len(vectors), _LANDMARKS, seed)]
-    kernel = replace(kernel, landmarks=kernel.project(chosen))
-    strengths, axes = np.linalg.eigh(kernel.similarities(chosen).astype(float))
-    whitening = axes / np.sqrt(np.maximum(strengths, 1e-3))
-    ridge = Ridge(alpha=1.0, fit_intercept=False)
-    ridge.fit(kernel.similarities(vectors) @ whitening, target - prior, sample_weight=weight)
-    return KernelHead([replace(kernel, weights=_single(whitening @ ridge.coef_))], prior)
 
 
 def fit_svm(
@@ -77,9 +58,7 @@ def fit_svm(
     """
     rows = _sample(len(vectors), SVM_ROWS, seed)
     vectors, target, group = vectors[rows].astype(np.float32), target[rows], group[rows]
-    kernels = [
-        _blank_kernel(vectors, part, 0.5, seed) for part in pairwise([0, *accumulate(blocks)])
-    ]
+    kernels = [_blank_kernel(vectors, part, seed) for part in pairwise([0, *accumulate(blocks)])]
     if np.ptp(target) == 0:
         constant = replace(
             kernels[0], landmarks=kernels[0].project(vectors[:1]), weights=np.zeros(1)

@@ -8,7 +8,7 @@ from pathlib import Path
 from alert_ros.core.errors import AlertError
 from alert_ros.model import DEFAULT_FEATURES
 from alert_ros.segmenters.quality import QualityMetric
-from alert_ros.training import MAX_FRAMES, MAX_MINUTES
+from alert_ros.training import MAX_FRAMES
 
 FEWEST_FRAMES = 6
 
@@ -24,7 +24,6 @@ class Recipe:
     cost: float | None = None
     good_enough: float | None = None
     max_frames: int = MAX_FRAMES
-    max_minutes: float = MAX_MINUTES
     seed: int = 0
     bit_depth: int = 0
     cache: bool = True

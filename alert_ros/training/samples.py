@@ -15,16 +15,14 @@ from alert_ros.core.types import Array
 from alert_ros.faults.simulation import random_damage
 from alert_ros.images.picture import Pixels, checksum
 from alert_ros.model.features import Features, FeatureSet
-from alert_ros.model.network import CELLS
 from alert_ros.segmenters.base import Segmentation, Segmenter
 from alert_ros.segmenters.cache import CachedSegmenter
 from alert_ros.segmenters.quality import MOVES, is_blank, own_references
-from alert_ros.segmenters.ruined import DEAD_LEVEL, intactness
 from alert_ros.sources.masks import true_mask
 from alert_ros.sources.source import Frame
 from alert_ros.training.lessons import Lesson, lessons_of
 from alert_ros.training.recipe import Recipe
-from alert_ros.training.views import PairedFrame, View, other_view, splice
+from alert_ros.training.views import TrainingFrame, View, other_view, splice
 
 #: Of the views, this share also gets a copy with faults.
 FAULTED_SHARE = 0.75
@@ -42,17 +40,17 @@ class Sample(NamedTuple):
     recorded: bool = True
     #: For a sample with a simulated fault, the one without.
     original: Sample | None = None
-    #: Whether its mask is all background.
+    #: Whether its reference is all background.
     empty: bool = False
     #: For a view that is spliced with another frame, the number of that frame; later, of its group.
     partner: int | None = None
 
-    def at_most(self, quality: float) -> Sample:
-        """For a sample whose measured quality does not show its damage."""
-        if quality >= self.quality:
+    def scaled(self, share: float) -> Sample:
+        """With only that share of its quality."""
+        if share == 1:
             return self
-        lessons = tuple(lesson.scaled(quality / self.quality) for lesson in self.lessons)
-        return self._replace(quality=quality, lessons=lessons)
+        lessons = tuple(lesson.scaled(share) for lesson in self.lessons)
+        return self._replace(quality=self.quality * share, lessons=lessons)
 
 
 class FrameSamples(NamedTuple):
@@ -73,21 +71,17 @@ class Sampler:
     segmenter: Segmenter
     features: FeatureSet
     recipe: Recipe
-    #: For each frame, on average.
-    views: float
 
-    def __call__(self, frame: Frame) -> FrameSamples:
+    def __call__(self, frame: TrainingFrame) -> FrameSamples:
         recipe = self.recipe
         thumbnail = frame.picture.thumbnail(recipe.bit_depth)
-        features, mark = self._describe(thumbnail), checksum(thumbnail)
-        if (intact := intactness(features.cells, recipe.metric.region)) < DEAD_LEVEL:
-            lesson = Lesson(features.cells, np.full((CELLS, 2), 1 - intact, np.float32))
-            return FrameSamples([Sample(features, intact, (lesson,), damaged=True)], mark)
+        features = self._describe(thumbnail)
+        mark = checksum(thumbnail)
         bgr, truth = self._read(frame)
-        partners = frame.partners if isinstance(frame, PairedFrame) else ()
+        partners = frame.partners
         segment = CachedSegmenter(self.segmenter, bgr, recipe.cache)
         rng = np.random.default_rng([recipe.seed, mark])
-        views = int(self.views + rng.random())
+        views = int(frame.views + rng.random())
         samples = list(self._of_view(bgr, truth, segment, rng, features))
         for view in range(1, views):
             rng = np.random.default_rng([recipe.seed, mark, view])
@@ -148,9 +142,4 @@ class Sampler:
         if recorded or rng.random() < FAULTED_SHARE:
             image = random_damage(bgr, rng)[0]
             copy = sample(image, segment(image))
-            if original.empty:  # it had nothing to lose, so the damage counts as for any segmenter
-                before, after = (
-                    intactness(s.features.cells, metric.region) for s in (original, copy)
-                )
-                copy = copy.at_most(original.quality * after / max(before, DEAD_LEVEL))
             yield copy._replace(damaged=True, recorded=False, original=original, partner=partner)

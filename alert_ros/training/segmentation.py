@@ -2,44 +2,50 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import cast
+from itertools import compress
 
 import numpy as np
 
+from alert_ros.core.errors import FrameError
 from alert_ros.core.types import Array
-from alert_ros.metrics.curves import standardised
 from alert_ros.metrics.groups import number_groups
 from alert_ros.model.adaptation import log_quality
-from alert_ros.model.features import FeatureSet, feature_set
+from alert_ros.model.features import feature_set, intactness
+from alert_ros.model.grades import DEAD_LEVEL, is_ruined, share_that_counts, usual_intactness
 from alert_ros.model.heads import KernelHead
 from alert_ros.model.model import Model
 from alert_ros.segmenters.base import Segmenter
 from alert_ros.segmenters.record import record_of
-from alert_ros.segmenters.ruined import DEAD_LEVEL, find_ruined, intactness
+from alert_ros.sources.progress import progress
 from alert_ros.sources.skips import Attempt, Skips
 from alert_ros.sources.source import Source
-from alert_ros.sources.workers import Workers, progress
-from alert_ros.training.fitting import Fitter, usual_quality
-from alert_ros.training.kernels import fit_ridge, fit_svm
-from alert_ros.training.planning import Plan, even_sample, make_plan, masks_are_mostly_background
+from alert_ros.sources.workers import Workers
+from alert_ros.training.assembly import model_of
+from alert_ros.training.deadline import Deadline
+from alert_ros.training.fitting import OF_SVM, Fitter
+from alert_ros.training.kernels import fit_svm
+from alert_ros.training.planning import (
+    Pace,
+    Plan,
+    even_sample,
+    make_plan,
+    masks_are_mostly_background,
+)
 from alert_ros.training.recipe import Recipe, check_enough
 from alert_ros.training.samples import FrameSamples, Sample, Sampler
-from alert_ros.training.threshold import finished_model, segmenter_threshold
-from alert_ros.training.views import PairedFrame, with_partners
+from alert_ros.training.threshold import with_trained_threshold
+from alert_ros.training.views import TrainingFrame, with_partners
 
-# What the frame's head predicts far from all that it saw, in standard deviations from the mean.
-_PRIOR = -1.0
+_FITTING_SHARE = 0.8  # of the time left; the rest is for calibrating and saving
 
 
 @dataclass
 class Collection:
     frames: list[FrameSamples]
     groups: Array  # for each frame
-    #: How intact the camera's usual frame is.
-    usually_intact: float
 
     @property
     def samples(self) -> list[Sample]:
@@ -51,33 +57,23 @@ class Collection:
 
 
 def collect(
-    sources: Sequence[Source], segmenter: Segmenter, recipe: Recipe, plan: Plan, workers: Workers
+    sources: Sequence[Source],
+    segmenter: Segmenter,
+    recipe: Recipe,
+    plan: Plan,
+    workers: Workers,
+    deadline: Deadline,
 ) -> Collection:
     """Run the segmenter on an even sample of the frames, and on their variants."""
-    sampler = Attempt(Sampler(segmenter, feature_set(recipe.features), recipe, plan.views))
-    results = workers.map(
-        sampler, with_partners(even_sample(sources, recipe, plan.frames), recipe.seed)
-    )
+    results = _sampled(sources, segmenter, recipe, plan, workers, deadline)
     usable = Skips().usable(progress(results, plan.frames, "segmenting"))
-    numbers, labels, frames = zip(
-        *((cast(PairedFrame, f).number, f.group, found) for f, found in usable)
-    )
-
-    intact = np.array(
-        [intactness(f.samples[0].features.cells, recipe.metric.region) for f in frames]
-    )
-    ruined, usually_intact = find_ruined(intact)
-    sound = [frame for frame, is_ruined in zip(frames, ruined) if not is_ruined]
-    check_enough(sources[0].path, len(sound), int(ruined.sum()))
-    recipe.metric.check_masks(all(frame.blank_truth for frame in sound))
-    usual = usual_quality([frame.samples[0] for frame in sound])
-    # A ruined frame is a bad one, and no reference for views or faults.
-    kept = [
-        frame._replace(samples=[frame.samples[0].at_most(usual * left)._replace(damaged=True)])
-        if is_ruined
-        else frame
-        for frame, is_ruined, left in zip(frames, ruined, intact / usually_intact)
-    ]
+    numbers, labels, frames = zip(*((f.number, f.group, found) for f, found in usable))
+    intact = _intactness([frame.samples[0] for frame in frames], recipe)
+    usually_intact = usual_intactness(intact)
+    ruined = is_ruined(intact, usually_intact)
+    check_enough(sources[0].path, int((~ruined).sum()), int(ruined.sum()))
+    recipe.metric.check_masks(all(frame.blank_truth for frame in compress(frames, ~ruined)))
+    kept = [_graded(*each, usually_intact, recipe) for each in zip(frames, ruined)]
     # Blocks of time are cut by the sound frames, so that no fold is left without any.
     groups = np.zeros(len(kept), int)
     groups[~ruined] = number_groups(np.array(labels)[~ruined])
@@ -85,9 +81,42 @@ def collect(
     group_of = {
         number: int(group) for number, group, bad in zip(numbers, groups, ruined) if not bad
     }
-    return Collection(
-        [_with_partner_groups(frame, group_of) for frame in kept], groups, usually_intact
-    )
+    return Collection([_with_partner_groups(frame, group_of) for frame in kept], groups)
+
+
+def _sampled(
+    sources: Sequence[Source],
+    segmenter: Segmenter,
+    recipe: Recipe,
+    plan: Plan,
+    workers: Workers,
+    deadline: Deadline,
+) -> Iterator[tuple[TrainingFrame, FrameSamples | FrameError]]:
+    sampler = Sampler(segmenter, feature_set(recipe.features), recipe)
+    frames = with_partners(even_sample(sources, recipe, plan.frames), recipe.seed)
+    pace = Pace(plan, deadline)
+    for frame, result in workers.map(Attempt(sampler), pace.begin(frames)):
+        pace.finish(frame)
+        yield frame, result
+
+
+def _intactness(samples: Sequence[Sample], recipe: Recipe) -> Array:
+    return np.array([intactness(each.features.cells, recipe.metric.region) for each in samples])
+
+
+def _graded(
+    frame: FrameSamples, ruined: bool, usually_intact: float, recipe: Recipe
+) -> FrameSamples:
+    """With the qualities that count. A ruined frame is no reference for views or faults."""
+    samples = [frame.samples[0]._replace(damaged=True)] if ruined else frame.samples
+    empty = np.array([sample.empty for sample in samples])
+    own_reference = ruined and not recipe.use_truth
+    shares = share_that_counts(_intactness(samples, recipe), usually_intact, empty, own_reference)
+    graded: list[Sample] = []
+    for sample, share in zip(samples, shares.tolist()):
+        original = graded[-1] if sample.original else None  # a damaged copy follows its original
+        graded.append(sample.scaled(share)._replace(original=original))
+    return frame._replace(samples=graded)
 
 
 def _with_partner_groups(frame: FrameSamples, group_of: dict[int, int]) -> FrameSamples:
@@ -100,28 +129,26 @@ def _with_partner_groups(frame: FrameSamples, group_of: dict[int, int]) -> Frame
     return frame._replace(samples=samples)
 
 
-def _fit_frame_head(
-    features: FeatureSet, seed: int, samples: Sequence[Sample], vectors: Array, group: Array
+def _fit_paper_head(
+    seed: int, samples: Sequence[Sample], vectors: Array, group: Array
 ) -> KernelHead:
-    local_losses = (float(sample.lessons[0].losses[:, 1].mean()) for sample in samples)
-    target = standardised(
-        [log_quality(1 - s.quality) + log_quality(local) for s, local in zip(samples, local_losses)]
-    )
-    if features.name == "paper":
-        return fit_svm(vectors, target, group, features.blocks, seed=seed)
-    weight = np.array([1.0 if sample.damaged else 2.0 for sample in samples])
-    return fit_ridge(vectors, target, weight, _PRIOR, seed)
+    target = np.array([log_quality(1 - sample.quality) for sample in samples])
+    return fit_svm(vectors, target, group, feature_set("paper").blocks, seed=seed)
 
 
-def fitter_of(collection: Collection, recipe: Recipe) -> Fitter:
-    return Fitter(
+def fitter_of(collection: Collection, recipe: Recipe, deadline: Deadline) -> Fitter:
+    fitter = Fitter(
         collection.samples,
         collection.sample_groups,
-        partial(_fit_frame_head, feature_set(recipe.features), recipe.seed),
-        recipe.metric.region,
-        min(DEAD_LEVEL, 0.4 * collection.usually_intact),
-        recipe.seed,
+        region=recipe.metric.region,
+        dead_level=DEAD_LEVEL,
+        seed=recipe.seed,
+        deadline=deadline.share(_FITTING_SHARE),
     )
+    if recipe.features == "paper":
+        fitter.terms = OF_SVM
+        fitter.fit_frame_head = partial(_fit_paper_head, recipe.seed)
+    return fitter
 
 
 def train(
@@ -129,23 +156,25 @@ def train(
     segmenter: Segmenter,
     recipe: Recipe,
     workers: Workers,
+    deadline: Deadline,
     announce: Callable[[Plan], object] = lambda plan: None,
 ) -> Model:
     """`announce` is told the plan before the long work starts."""
-    announce(plan := make_plan(sources, segmenter, recipe, workers.count))
+    plan = make_plan(sources, segmenter, recipe, workers.count, deadline)
+    announce(plan)
     if recipe.use_truth and recipe.choose_measure and masks_are_mostly_background(sources, recipe):
         recipe = replace(recipe, metric=replace(recipe.metric, measure="balanced"))
-    collection = collect(sources, segmenter, recipe, plan, workers)
-    fit = fitter_of(collection, recipe).fit(workers.jobs)
+    collection = collect(sources, segmenter, recipe, plan, workers, deadline)
+    fit = fitter_of(collection, recipe, deadline).fit(workers.jobs)
     frames = collection.frames
     about = {
         "sources": [source.path.absolute().name for source in sources],
         "segmenter": f"{segmenter.name.rpartition('/')[2]} ({segmenter.identity[:12] or 'a node'})",
         "frames": len(frames),
-        "ruined as recorded": f"{sum(f.samples[0].damaged for f in frames)} frames, taken as bad",
+        "ruined as recorded": f"{sum(f.samples[0].damaged for f in frames)} frames",
         "samples": len(collection.samples),
     }
     meaning = recipe.metric.meaning(recipe.use_truth, any(f.gives_entropy for f in frames))
     checksums = [frame.checksum for frame in frames]
-    model = finished_model(fit, segmenter_threshold(fit, recipe), recipe, meaning, checksums, about)
+    model = with_trained_threshold(model_of(fit, recipe, meaning, checksums, about), recipe)
     return replace(model, segmenter=record_of(segmenter, max(frame.size for frame in frames)))

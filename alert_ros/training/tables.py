@@ -17,15 +17,17 @@ from alert_ros.metrics.groups import number_groups
 from alert_ros.model.features import Features, FeatureSet, feature_set
 from alert_ros.model.heads import KernelHead
 from alert_ros.model.model import Model
+from alert_ros.sources.progress import progress
 from alert_ros.sources.skips import Attempt, Skips
 from alert_ros.sources.source import Frame
 from alert_ros.sources.table import Table
-from alert_ros.sources.workers import Workers, progress
-from alert_ros.training.fitting import Fitter
+from alert_ros.sources.workers import Workers
+from alert_ros.training.assembly import model_of
+from alert_ros.training.fitting import OF_SVM_AND_DAMAGE, Fitter
 from alert_ros.training.kernels import fit_svm
 from alert_ros.training.recipe import Recipe, check_enough
 from alert_ros.training.samples import Sample
-from alert_ros.training.threshold import finished_model, table_threshold
+from alert_ros.training.threshold import with_threshold, with_trained_threshold
 
 # Three times what an SVM can use. The features of each take 18 kB.
 _MOST_ROWS = 12_000
@@ -54,7 +56,12 @@ def train_on_table(table: Table, recipe: Recipe, workers: Workers) -> Model:
 
     samples = [Sample(each, value) for each, value in zip(described, quality.tolist())]
     fitter = Fitter(
-        samples, number_groups(labels), fit_head, recipe.metric.region, seed=recipe.seed
+        samples,
+        number_groups(labels),
+        OF_SVM_AND_DAMAGE,
+        fit_head,
+        recipe.metric.region,
+        seed=recipe.seed,
     )
     fit = fitter.fit(workers.jobs)
     about = {
@@ -67,6 +74,9 @@ def train_on_table(table: Table, recipe: Recipe, workers: Workers) -> Model:
         together = gain(combine(fit.outcomes.score, base), quality)
         about["gain of base_score"] = round(gain(base, quality), 3)
         about["held-out gain with base_score added"] = round(together, 3)
-    threshold = table_threshold(fit, recipe, binary)
-    model = finished_model(fit, threshold, recipe, meaning, checksums, about)
-    return replace(model, error_scale=error_scale)
+    if binary and recipe.good_enough is None:
+        recipe = replace(recipe, good_enough=1.0)
+    model = replace(model_of(fit, recipe, meaning, checksums, about), error_scale=error_scale)
+    if fit.gain.low <= 0:  # and nothing shows that this system minds damage
+        return with_threshold(model, 0.0, "passes everything", fit.outcomes, model.grades)
+    return with_trained_threshold(model, recipe)

@@ -19,19 +19,21 @@ _PARTNERS, _REMEMBERED = 3, 16
 
 
 @dataclass
-class PairedFrame(Frame):
+class TrainingFrame(Frame):
     number: int = 0
+    #: How many views to make of it, on average.
+    views: float = 1.0
     #: Earlier frames to splice it with, by their numbers.
     partners: tuple[tuple[int, Frame], ...] = ()
 
 
-def with_partners(frames: Iterable[Frame], seed: int) -> Iterator[PairedFrame]:
+def with_partners(frames: Iterable[Frame], seed: int) -> Iterator[TrainingFrame]:
     """Each gets a few frames from a small random sample of those before it."""
     rng = np.random.default_rng(seed)
     remembered: list[tuple[int, Frame]] = []
     for number, frame in enumerate(frames):
         chosen = rng.permutation(len(remembered))[:_PARTNERS]
-        yield PairedFrame(
+        yield TrainingFrame(
             **vars(frame), number=number, partners=tuple(remembered[i] for i in chosen)
         )
         if len(remembered) < _REMEMBERED:

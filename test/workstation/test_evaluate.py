@@ -175,9 +175,10 @@ def tuesday(tmp_path_factory):
 
 def test_a_good_gate_is_ready(tmp_path, tuesday, unseen):
     given = [tuesday, *unseen[1:], "--exit-status", "-o", tmp_path / "report.html"]
-    assert run("evaluate", *given).out.startswith("Ready: the gate drops ")
+    assert run("evaluate", *given).out.startswith("Ready. Bad masks: ")
     figures = json.loads((tmp_path / "report.json").read_text())
-    good, caught, unfamiliar, by_kind = figures["acceptance"].values()
+    good, caught, unfamiliar, by_kind, *_ = figures["acceptance"].values()
+    assert "whether the masks are right was not measured" in figures["verdict"]
     assert figures["answer"] == "ready" and "monitor_only" in figures["next_step"]
     assert good["high"] < 0.1 and caught["low"] > 0.7 and unfamiliar["high"] < 0.5
     assert sum(each["of"] for each in by_kind.values()) == caught["of"] > 30
@@ -206,7 +207,7 @@ def test_the_same_segmenter_as_a_function_is_no_other(tmp_path, unseen):
 
 def test_forced_frames_are_not_called_kept_without_a_word(tmp_path, bag):
     figures = evaluate(tmp_path, bag, "--threshold", 1)
-    assert figures["verdict"].startswith("Not ready: the gate drops every frame, apart from")
+    assert figures["verdict"].startswith("Not ready. The gate drops every frame, apart from")
     page = (tmp_path / "report.html").read_text()
     assert "frames forced through" in page and "frames kept</h2>" not in page
 

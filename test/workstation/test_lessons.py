@@ -49,6 +49,25 @@ def test_what_a_copy_moves_into_the_region_is_not_taken_as_right():
     assert np.isnan(by_column(mirrored.losses)).tolist() == [True] * 4 + [False] * 4
 
 
+@pytest.mark.parametrize(
+    ("measure", "classes", "quality"),
+    [
+        ("iou", (1,), 1 / 3),
+        ("iou", (), (1 / 3 + 1 / 3) / 2),
+        ("class-mean", (1,), 1 / 2),
+        ("pixel", (), 1 / 2),
+    ],
+)
+def test_the_map_of_losses_averages_to_the_frames_loss(measure, classes, quality):
+    """The segmenter finds class 1 a quarter of the frame too far to the right."""
+    truth, ids = np.zeros((2, 240, 320), np.uint16)
+    truth[:, :160] = ids[:, 80:240] = 1
+    assessment = QualityMetric(measure, classes).against_truth(Segmentation(ids), truth)
+    assert assessment.quality == pytest.approx(quality)
+    assert assessment.weighted_loss.mean() == pytest.approx(1 - quality)
+    assert assessment.weighted_loss[:, 32:48].any() == (measure != "class-mean")
+
+
 def test_doubt_marks_a_place_but_costs_no_accuracy():
     ids = np.zeros((240, 320), np.uint16)
     found = Segmentation(ids, np.full((48, 64), np.log(2), "f4"), classes=2)

@@ -1,6 +1,7 @@
 """On other people's frames and bags."""
 
 import csv
+import json
 
 import cv2
 import decisions
@@ -83,10 +84,43 @@ def test_a_road_segmenter_trained_on_one_street(data, tmp_path):
     assert min(passed) >= 0.95 and dead == 1
 
 
-def test_a_gate_trained_on_camvid_ranks_and_holds_across_sizes(data, tmp_path):
-    folder, output = data / "camvid", tmp_path / "gate.npz"
+def test_a_field_robots_real_failures_are_dropped(data, tmp_path):
+    figures = decisions.field_robot(data, tmp_path)
+    outcome = figures["outcome"]
+    assert outcome["bad"] > 50 and outcome["bad_passed"] <= 0.55 * outcome["bad"]
+    assert outcome["good_dropped"] <= 0.1 * outcome["good"]
+    assert figures["ranking"].startswith("The gate helps")
+    folder = data / "crops"
+    given = ["--masks", folder / "test/masks", "--model", tmp_path / "crops.npz"]
+    lenient = evaluate(tmp_path, folder, folder / "test/images", *given, "--threshold", 0.47)
+    assert lenient["answer"] != "ready" and "helps" not in lenient["ranking"]
+
+
+def evaluate(scratch, folder, source, *options):
+    segmenter = ["--segmenter", folder / "segmenter.onnx"]
+    run("evaluate", source, *segmenter, *options, "-o", scratch / "r.html")
+    return json.loads((scratch / "r.json").read_text())
+
+
+@pytest.fixture(scope="module")
+def camvid_gate(data, tmp_path_factory):
+    folder, output = data / "camvid", tmp_path_factory.mktemp("camvid") / "gate.npz"
     arguments = ["--segmenter", folder / "segmenter.onnx", "--masks", folder / "train/masks"]
     run("train", folder / "train/images", *arguments, "-o", output)
+    return output
+
+
+def test_a_sound_gate_is_ready_on_sound_frames_and_on_corrupted_ones(data, camvid_gate, tmp_path):
+    folder = data / "camvid"
+    given = ["--model", camvid_gate, "--masks", folder / "test/masks"]
+    assert evaluate(tmp_path, folder, folder / "test/images", *given[:2])["answer"] == "ready"
+    faulted = evaluate(tmp_path, folder, folder / "test/faulted", *given)
+    assert faulted["answer"] in ("ready", "too little to tell")
+    assert faulted["outcome"]["bad"] + faulted["outcome"]["good"] < faulted["frames"]
+
+
+def test_a_gate_trained_on_camvid_ranks_and_holds_across_sizes(data, camvid_gate):
+    folder, output = data / "camvid", camvid_gate
     for part, least in (("images", 0.55), ("faulted", 0.8)):
         rows, known = (
             run("score", folder / "test" / part, "--model", output).rows,
@@ -95,8 +129,6 @@ def test_a_gate_trained_on_camvid_ranks_and_holds_across_sizes(data, tmp_path):
         scores = [float(row["score"]) for row in rows]
         assert gain(scores, [float(known[row["frame"]]["pixel_accuracy"]) for row in rows]) > least
         assert len(set(scores)) == len(scores)
-    given = [folder / "test/images", "--model", output, *arguments[:2], "-o", tmp_path / "r.html"]
-    assert run("evaluate", *given).out.startswith("Ready")
     model = load_model(output)
     assert model.meaning == "pixel accuracy"
     for path in sorted((folder / "test/images").rglob("*.jpg"))[::8]:

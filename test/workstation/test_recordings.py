@@ -212,7 +212,7 @@ def test_a_deep_camera_in_a_bag(tmp_path, shop):
     assert "infrared" in refusal("score", tmp_path / "a")
     assert numbers(run("score", tmp_path / "a", "--infrared").rows, "drop") == [11]
     given = ["--infrared", "--segmenter", shop / "segmenter.onnx", "-o", tmp_path / "m.npz"]
-    assert "1 frames, taken as bad" in run("train", tmp_path / "a", *given).out
+    assert "as recorded:    1 frames" in run("train", tmp_path / "a", *given).out
 
 
 @pytest.mark.parametrize("as_folder", [False, True])

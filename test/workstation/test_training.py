@@ -138,22 +138,6 @@ def test_a_region_given_later_counts_too(trained):
     )
 
 
-def test_a_slow_segmenter_gets_fewer_samples_and_the_time_is_told(shop, monkeypatch):
-    from alert_ros.segmenters.opening import open_segmenter
-    from alert_ros.sources.folder import ImageFolder
-    from alert_ros.training import planning
-    from alert_ros.training.recipe import Recipe
-
-    clock, source = iter(np.arange(0, 100, 0.3)), ImageFolder(shop / "train/images")
-    monkeypatch.setattr(planning, "perf_counter", lambda: next(clock))  # 0.3 s for each run
-    source.count = 50_000
-    plan = planning.make_plan([source], open_segmenter("station:logits"), Recipe(), workers=1)
-    assert 15 < plan.minutes <= 20 and plan.frames * 2 * 0.3 / 60 == pytest.approx(
-        plan.minutes, rel=0.1
-    )
-    assert f"about {plan.minutes:.0f} minutes, at 300 ms" in str(plan)
-
-
 def test_a_seed_repeats_on_any_number_of_cores(training, trained, tmp_path):
     run(
         *training,
@@ -201,7 +185,9 @@ def test_a_mono_camera_with_the_papers_features(shop, tmp_path):
         )
         model = load_model(tmp_path / "m.npz")
         assert model.score(UNSEEN[..., 1]) > model.score(dimmed(UNSEEN[..., 1], 0.1)) + 0.1
-    assert len(model.predictor.adaptation.parts.frame_head.kernels) == 9
+    adaptation = model.predictor.adaptation
+    assert len(adaptation.parts.frame_head.kernels) == 9 and adaptation.parts.cell_head is None
+    assert adaptation.mix[0] > 0 and not adaptation.mix[1:].any()
 
 
 def test_a_gate_no_better_than_chance_still_drops_dead_frames(shop, tmp_path):
@@ -360,19 +346,7 @@ def test_each_fault_grows_with_severity_and_keeps_mono_mono(kind):
     assert damage(scene()[:2, :3], 1).shape == (2, 3, 3)
 
 
-@pytest.mark.parametrize(("noise_of_cells", "blended"), [(0.2, False), (1.5, True)])
-def test_the_other_parts_count_only_where_they_surely_help(noise_of_cells, blended):
-    from alert_ros.model.features import Features
-    from alert_ros.training.fitting import Fitter
-    from alert_ros.training.samples import Sample
-
-    rng, features = np.random.RandomState(0), Features(np.zeros((48, 93), "f4"))
-    quality = rng.uniform(0.3, 0.95, 600)
-    rivals = -np.log(1.02 - quality)[:, None] + rng.normal(size=(600, 4)) * [
-        0.6,
-        2,
-        noise_of_cells,
-        noise_of_cells,
-    ]
-    fitter = Fitter([Sample(features, each) for each in quality], np.arange(600) // 30, None)
-    assert (fitter._weigh(rivals)[0] > 0) == blended
+def test_only_the_head_that_counts_is_fitted(trained):
+    adaptation = load_model(trained).predictor.adaptation
+    assert adaptation.parts.frame_head is None
+    assert adaptation.mix[:2].tolist() == [0, 0] and adaptation.mix[2:].sum() > 0
