@@ -1,8 +1,9 @@
-"""Times model.predict against the reference segmenter, each on one thread, in turns.
+"""Times the judging of a frame against the reference segmenter, each on one thread, in turns.
 
     python benchmarks/cost.py SEGMENTER.onnx IMAGES [--model M] [--robot-python PYTHON]
 
-PYTHON is an interpreter with only the robot's packages, such as Debian's /usr/bin/python3.
+That is `model.predict`, and the check against the frame before. PYTHON is an interpreter with only
+the robot's packages, such as Debian's /usr/bin/python3.
 """
 
 from __future__ import annotations
@@ -22,6 +23,10 @@ import cv2
 import numpy as np
 
 from alert_ros import load_model
+from alert_ros.gate.link import LinkWatch
+from alert_ros.gate.scoring import score_frame
+from alert_ros.gate.settings import Settings
+from alert_ros.images.picture import Pixels
 from alert_ros.model.runtime import onnx_session, runtime_name
 from alert_ros.sources.folder import ImageFolder
 
@@ -35,9 +40,11 @@ ROUNDS = 5
 
 
 def time_predictions(images: Path, model_path: str | None) -> dict[str, float]:
-    """Median seconds over eight different frames."""
+    """Median seconds over eight different frames. Each is a cut, which costs the check most."""
     cv2.setNumThreads(1)
     model = load_model(model_path)
+    settings = Settings()
+    link = LinkWatch()
     pictures = [frame.picture.bgr() for frame in islice(ImageFolder(images), 8)]
     times: dict[str, list[float]] = {name: [] for name in CASES}
     for name, (width, height, pause) in CASES.items():
@@ -47,7 +54,7 @@ def time_predictions(images: Path, model_path: str | None) -> dict[str, float]:
             if pause:
                 time.sleep(pause)
             started = time.perf_counter()
-            model.predict(frame)
+            link.checked(score_frame(Pixels(frame), model, settings), time.monotonic_ns())
             times[name].append(time.perf_counter() - started)
     return {name: median(values) for name, values in times.items()}
 

@@ -53,16 +53,32 @@ def dead_frames(data: Path) -> list[Array]:
     return [*blurred, *(blank(level) for level in (0, 3, 8, 20, 60, 128, 200, 245, 255))]
 
 
-def shipped(data: Path) -> tuple[Shares, Shares]:
+def scores_by_source(model: Model, folder: Path) -> dict[str, Array]:
+    return {
+        path.name: np.array([model.score(frame) for frame in frames_of(path)])
+        for path in sorted(folder.iterdir())
+    }
+
+
+def shipped(folder: Path) -> tuple[Shares, Shares]:
     """Fine pictures passed by source, and ruined ones dropped by kind."""
     model = load_model()
-    fine = {path.name: path for path in sorted((data / "field/fine").iterdir())}
-    fine["camvid"] = data / "camvid/test/images"
-    ruined = sorted((data / "field/ruined").iterdir())
+    fine = scores_by_source(model, folder / "fine")
+    ruined = scores_by_source(model, folder / "ruined")
     return (
-        {name: passed(model, frames_of(path)) for name, path in fine.items()},
-        {path.name: 1 - passed(model, frames_of(path)) for path in ruined},
+        {name: float(np.mean(scores >= model.threshold)) for name, scores in fine.items()},
+        {name: float(np.mean(scores < model.threshold)) for name, scores in ruined.items()},
     )
+
+
+def impaired(folder: Path) -> Shares:
+    """How often an impaired picture scores under a fine one, with the sources counting alike."""
+    model = load_model()
+    fine = scores_by_source(model, folder / "fine").values()
+    return {
+        name: float(np.mean([np.mean(scores[:, None] < better) for better in fine]))
+        for name, scores in scores_by_source(model, folder / "impaired").items()
+    }
 
 
 def quarters(data: Path) -> Shares:
@@ -137,10 +153,12 @@ def _rows(data: Path, road_segmenter: Path | None) -> Iterator[Sequence[str]]:
         shares = shares | ({"mean": float(np.mean(list(shares.values())))} if mean else {})
         return title, "; ".join(f"{name} {share:.1%}" for name, share in shares.items())
 
-    fine, ruined = shipped(data)
-    yield row("shipped model, fine pictures passed", fine, mean=True)
-    yield row("shipped model, ruined pictures dropped", ruined, mean=True)
-    others = ("idd/test/images", "york/images", "lnsim/images")
+    for folder in ("field", "wider"):
+        fine, ruined = shipped(data / folder)
+        yield row(f"shipped model, {folder}/fine passed", fine, mean=True)
+        yield row(f"shipped model, {folder}/ruined dropped", ruined, mean=True)
+    yield row("shipped model, impaired under fine", impaired(data / "wider"), mean=True)
+    others = ("camvid/test/images", "idd/test/images", "york/images", "lnsim/images")
     yield row(
         "shipped model, passed", {o: passed(load_model(), frames_of(data / o)) for o in others}
     )
@@ -152,7 +170,7 @@ def _rows(data: Path, road_segmenter: Path | None) -> Iterator[Sequence[str]]:
         yield row(f"trained on {drive.name}", one_drive(data, drive.name))
     yield row("trained on a spoilt recording", spoilt(data))
     if road_segmenter:
-        yield row("road segmenter", road(data, road_segmenter))
+        yield row("road segmenter", road(data, road_segmenter, "--max-minutes", 1.5))
 
 
 if __name__ == "__main__":

@@ -19,9 +19,9 @@ from alert_ros.core.types import SECOND, Array
 from alert_ros.gate.frozen import FreezeWatch
 from alert_ros.gate.gate import Gate
 from alert_ros.gate.lens import LensWatch
-from alert_ros.gate.scoring import ScoredFrame, score_frame
+from alert_ros.gate.scoring import score_frame
 from alert_ros.gate.settings import Settings
-from alert_ros.images.picture import Pixels, checksum
+from alert_ros.images.picture import Pixels
 from alert_ros.model.model import Model
 from alert_ros.sources.video import Video
 
@@ -85,14 +85,16 @@ def rows(data: Path, model: Model) -> Iterator[list[object]]:
 
 def microseconds(model: Model, clip: Clip) -> float:
     """What both watches add to a frame, at 30 Hz and with dirt to judge."""
-    lens, freeze, change, times = LensWatch(), FreezeWatch(), dirt(0, 1), []
+    lens = LensWatch()
+    lens.configure(model, model.region)
+    freeze = FreezeWatch()
+    change = dirt(0, 1)
+    times = []
     for index, (_, frame) in enumerate(clip):
         time.sleep(1 / 30)
-        prediction = score_frame(Pixels(frame := change(frame)), model, Settings()).prediction
-        started, now = time.perf_counter(), index * SECOND // 30
-        scored = ScoredFrame(
-            prediction, None, frame, frame[5::10, 5::10, 1].copy(), checksum(frame)
-        )
+        scored = score_frame(Pixels(change(frame)), model, Settings())
+        now = index * SECOND // 30
+        started = time.perf_counter()
         freeze.is_frozen(scored, now, False)
         lens.look(scored, now)
         times.append(time.perf_counter() - started)

@@ -27,8 +27,9 @@ class Graph:
         names = [f"constant{len(self._constants) + index}" for index in range(2)]
         for name, value in zip(names, (kernel, bias)):
             self._constants.append(numpy_helper.from_array(value.astype(np.float32), name))
-        side = kernel.shape[-1]
-        shape = {"kernel_shape": [side] * 2, "strides": [stride] * 2, "pads": [(side - 1) // 2] * 4}
+        height, width = kernel.shape[-2:]
+        padding = (width - 1) // 2 if height == width else 0  # any other spans its whole input
+        shape = {"kernel_shape": [height, width], "strides": [stride] * 2, "pads": [padding] * 4}
         return self.add("Conv", x, *names, group=groups, **shape)
 
     def serialised(self, output: str, channels_in: int, channels_out: int) -> bytes:

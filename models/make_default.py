@@ -1,7 +1,7 @@
 """Makes models/default.npz, the shipped model.
 
     pip install torch onnx safetensors huggingface_hub
-    python models/make_default.py PICTURES
+    python models/make_default.py PICTURES [--refit]
 
 PICTURES is a folder of ordinary pictures; models/README.md lists those that were used.
 """
@@ -9,31 +9,36 @@ PICTURES is a folder of ordinary pictures; models/README.md lists those that wer
 from __future__ import annotations
 
 import argparse
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from examples import DAMAGED_PER_SCENE, Examples, examples_of, usable_pictures
+from examples import DAMAGED_PER_SCENE, Examples, examples_of
+from refit import refit
+from scenes import usable_pictures
 from student import train
 
 from alert_ros import __version__
 from alert_ros.attributes.weibull import WeibullCalibrator
 from alert_ros.core.memory import reuse_large_buffers
 from alert_ros.core.types import Array
-from alert_ros.model.features import FeatureSet
+from alert_ros.model.features import FeatureSet, feature_set
 from alert_ros.model.file import write_model
+from alert_ros.model.grades import Grades
 from alert_ros.model.model import Model, Outcomes
 from alert_ros.model.network import CHANNELS, LOSS
 from alert_ros.model.prediction import INTACTNESS
-from alert_ros.model.predictor import Predictor, attribute_margins
+from alert_ros.model.predictor import Predictor
 from alert_ros.model.runtime import load_network
 from alert_ros.sources.progress import progress
 from alert_ros.sources.workers import Workers
+from alert_ros.training.threshold import with_default_threshold
 
-SCENES = 30_000
-EPOCHS = 6
-THRESHOLD = 0.56
+SCENES = 56_000
+EPOCHS = 7
 _HELD_OUT_SCENES = 1000
+_REFIT_SCENES = 16_000
 _SCENES_IN_A_TASK = 100
 
 
@@ -55,37 +60,43 @@ def model_of(weights: bytes, pictures: Path) -> Model:
     """Its attributes are calibrated, and its outcomes recorded, on scenes drawn for that alone."""
     fresh = draw_examples(pictures, range(SCENES, SCENES + _HELD_OUT_SCENES))
     network = load_network(weights)
-    means = np.array(
-        [
-            network(planes[None].astype("f4")).reshape(CHANNELS, -1).mean(axis=1)
-            for planes in fresh.planes
-        ]
-    )
-    tails = WeibullCalibrator().fit(np.array([attribute_margins(mean) for mean in means])).tails_
+    features = FeatureSet("network", weights)
+    outputs = (network(planes[None].astype("f4")) for planes in fresh.planes)
+    means = np.array([output.reshape(CHANNELS, -1).mean(axis=1) for output in outputs])
+    margins = np.array([features.attribute_margins(mean) for mean in means])
     quality = 1 - fresh.damage[:, LOSS].mean(axis=(1, 2))
     scene = np.arange(len(means)) // (1 + DAMAGED_PER_SCENE)
-    return Model(
-        Predictor(FeatureSet("network", weights), tails),
-        threshold=THRESHOLD,
+    held_out = Outcomes(1 - means[:, LOSS], quality, scene, ~fresh.undamaged)
+    model = Model(
+        Predictor(features, WeibullCalibrator().fit(margins).tails_),
         meaning=INTACTNESS,
-        good_enough=THRESHOLD,
-        held_out=Outcomes(1 - means[:, LOSS], quality, scene, ~fresh.undamaged),
+        held_out=held_out,
         provenance={
             "trained": f"by models/make_default.py of alert_ros {__version__}",
-            "sources": sorted(path.name for path in pictures.iterdir()),
+            "sources": sorted(path.name for path in pictures.iterdir() if path.is_dir()),
             "frames": len(usable_pictures(pictures)),
-            "threshold rule": "passes fine pictures from real cameras; see models/README.md",
         },
     )
+    grades = Grades.of(model.usual_quality)
+    return with_default_threshold(replace(model, good_enough=grades.bad_under), held_out, grades)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pictures", type=Path)
-    pictures = parser.parse_args().pictures
+    parser.add_argument(
+        "--refit", action="store_true", help="only go on training the present model's damage layers"
+    )
+    options = parser.parse_args()
+    pictures = options.pictures
     reuse_large_buffers()
-    weights = train(draw_examples(pictures, range(SCENES)), EPOCHS).export()
-    write_model(model_of(weights, pictures), Path(__file__).with_name("default.npz"))
+    if options.refit:
+        first = SCENES + _HELD_OUT_SCENES
+        fresh = draw_examples(pictures, range(first, first + _REFIT_SCENES))
+        student = refit(feature_set().weights, fresh, EPOCHS)
+    else:
+        student = train(draw_examples(pictures, range(SCENES)), EPOCHS)
+    write_model(model_of(student.export(), pictures), Path(__file__).with_name("default.npz"))
 
 
 if __name__ == "__main__":

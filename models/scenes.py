@@ -1,22 +1,25 @@
-"""Undamaged scenes for the shipped network: its pictures as many cameras would have given them.
+"""Undamaged scenes for the shipped network.
 
-The pictures are mostly of rooms. A robot also sees bare sky, bare road, its own bonnet and the
-night, none of which is damage, so those are painted around pieces of the pictures.
+Nearly half are its pictures. A robot also sees bare sky, bare road, rough soil, its own bonnet and
+the night, none of which is damage, so those are painted around pieces of the pictures.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
+from closeups import heap, workspace
 from numpy.random import Generator
 
 from alert_ros.core.types import Array
 from alert_ros.faults.drawing import (
     X,
     Y,
-    as_jpeg,
     blend,
     clouds,
     grain,
@@ -29,8 +32,10 @@ from alert_ros.faults.drawing import (
     to_bytes,
     to_grey,
 )
+from alert_ros.sources.folder import find_images, read_picture
 
 WIDTH, HEIGHT = SIZE = (320, 240)
+_TILE_SIDE = 128
 _ROWS, _COLUMNS = np.mgrid[:HEIGHT, :WIDTH].astype(np.float32)
 # BGR at the top and at the horizon: clear, pale, overcast, white, evening, sunset, dusk, dark.
 _SKIES = np.array(
@@ -48,14 +53,14 @@ _SKIES = np.array(
 )
 
 
-def is_usable(bgr: Array) -> bool:
+def _is_usable(bgr: Array) -> bool:
     """The pictures are not screened: some are dark, blown out or blurred as they are."""
     grey = cv2.cvtColor(cv2.resize(bgr, SIZE, interpolation=cv2.INTER_AREA), cv2.COLOR_BGR2GRAY)
     sharpest = np.percentile(np.abs(cv2.Laplacian(grey, cv2.CV_32F)), 99)
     return bool(grey.mean() > 28 and (grey > 247).mean() < 0.25 and sharpest > 14)
 
 
-def is_outdoors(bgr: Array) -> bool:
+def _is_outdoors(bgr: Array) -> bool:
     """Roughly: it has foliage, or sky along its top."""
     blue, green, red = cv2.split(
         cv2.resize(bgr, (80, 60), interpolation=cv2.INTER_AREA).astype("f4")
@@ -68,12 +73,33 @@ def is_outdoors(bgr: Array) -> bool:
     return bool(foliage.mean() > 0.05 or (sky & (blue > 150))[:12].mean() > 0.3)
 
 
+class Pictures(NamedTuple):
+    #: Some are listed several times, to be drawn more often.
+    views: list[Array]
+    #: Small squares of soil, gravel and rock.
+    tiles: list[Array]
+
+
+@cache
+def usable_pictures(folder: Path) -> list[Array]:
+    pictures = (read_picture(path).bgr() for path in find_images(folder))
+    return [each for each in pictures if len(each) <= _TILE_SIDE or _is_usable(each)]
+
+
+@cache
+def pictures_in(folder: Path) -> Pictures:
+    """Most were taken indoors, so the others are drawn more often."""
+    views = [each for each in usable_pictures(folder) if len(each) > _TILE_SIDE]
+    tiles = [each for each in usable_pictures(folder) if len(each) <= _TILE_SIDE]
+    return Pictures(views + list(filter(_is_outdoors, views)), tiles)
+
+
 def _piece(pictures: Sequence[Array], size: tuple[int, int], rng: Generator) -> Array:
     """A random crop of a random picture, as floats."""
     picture = pictures[int(rng.integers(len(pictures)))]
     if rng.random() < 0.12:
         picture = np.rot90(picture, int(rng.integers(1, 4)))
-    height, width = (int(side * rng.uniform(0.55, 1)) for side in picture.shape[:2])
+    height, width = (int(side * (1 - 0.45 * rng.random() ** 2)) for side in picture.shape[:2])
     top, left = (rng.integers(1 + a - b) for a, b in zip(picture.shape, (height, width)))
     crop = picture[top : top + height, left : left + width][:, :: rng.choice([1, -1])]
     how = cv2.INTER_AREA if width > 2 * size[0] else rng.choice([cv2.INTER_LINEAR, cv2.INTER_CUBIC])
@@ -171,6 +197,42 @@ def _ground(pictures: Sequence[Array], horizon: float, rng: Generator) -> Array:
     return cv2.GaussianBlur(ground, (3, 3), rng.uniform(0.3, 0.7))
 
 
+def _soil(pictures: Pictures, rng: Generator) -> Array:
+    """A field, gravel or sand from above or at a slant, with plants, at times in hard sun."""
+    tile = pictures.tiles[rng.integers(len(pictures.tiles))].astype(np.float32)
+    grey = cv2.cvtColor(tile, cv2.COLOR_BGR2GRAY)
+    relief = (grey - grey.mean()) / (grey.std() + 0.5)
+    distance = 1 / (1 + _ROWS / HEIGHT * rng.uniform(0, 2.5))
+    scale = 0.9 * 4 ** rng.random() * distance  # above 1, it is sampled as sparsely as a camera's
+
+    def laid_flat(texture: Array, zoom: float) -> Array:
+        x = (_COLUMNS - WIDTH / 2) * scale * zoom + rng.uniform(0, 128)
+        y = np.cumsum(scale * distance / distance.mean(), axis=0) * zoom + rng.uniform(0, 128)
+        return cv2.remap(texture, x, y, cv2.INTER_LINEAR, None, cv2.BORDER_WRAP)
+
+    rough = laid_flat(relief, 1) + laid_flat(relief, rng.uniform(0.2, 0.6)) * rng.random()
+    light = np.exp(np.tanh(rough / 1.5) * 0.15 * 9 ** rng.random())
+    light *= stretch(np.exp(clouds(rng, 3, 3) * rng.uniform(0.03, 0.2)), light)
+    colour = (tile.mean(axis=(0, 1)) / grey.mean()) ** rng.uniform(-0.4, 1) * tint(rng, 0.08)
+    ground = paint(light / light.mean(), colour * rng.uniform(0.25, 0.6))
+    ground *= np.exp(paint(rough, rng.normal(0, 0.04, 3)))
+    if rng.random() < 0.75:
+        field = clouds(rng, int(rng.integers(8, 50)), 2) + clouds(rng, 3, 1) * rng.uniform(0, 0.8)
+        leaves = laid_flat(patches(field, rng.uniform(0.02, 0.45), 0.2), rng.uniform(0.15, 0.6))
+        plants = _foliage(pictures.views, rng) * rng.uniform(0.6, 2.2)
+        ground = blend(ground, plants, leaves)
+    return ground
+
+
+def _under_water(image: Array, rng: Generator) -> Array:
+    """Red is lost, and open water lies behind what is near."""
+    colour = np.array([1, rng.uniform(0.3, 1.1), rng.uniform(0, 0.35)]) * rng.uniform(0.35, 0.85)
+    water = paint(np.exp((0.5 - Y) * rng.uniform(0, 1.2) + clouds(rng, 2) * 0.08), colour)
+    near = scaled(image, np.array([1, 1, rng.uniform(0.3, 1)]))
+    far = clouds(rng, 3, 6, 0.6) * 0.5 - Y * rng.uniform(2, 6)
+    return blend(near, water, np.maximum(patches(far, rng.uniform(0.05, 0.6), 0.05), 0.12))
+
+
 def _outdoors(pictures: Sequence[Array], rng: Generator) -> Array:
     horizon = rng.uniform(0.3, 0.7) if rng.random() < 0.65 else rng.uniform(0.7, 1.05)
     count = int(rng.choice([1, 2, 4]))
@@ -202,8 +264,29 @@ def _outdoors(pictures: Sequence[Array], rng: Generator) -> Array:
     return blend(scene, _ground(pictures, horizon, rng), road)
 
 
+def _distant(pictures: Sequence[Array], rng: Generator) -> Array:
+    """A town or a plant from afar, under much sky. Air pales it evenly, but it stays sharp."""
+    horizon = rng.uniform(0.45, 0.8)
+    count = int(rng.choice([4, 5, 8]))
+    size = (WIDTH // count, HEIGHT // count)
+    rows = [np.hstack([_piece(pictures, size, rng) for _ in range(count)]) for _ in range(2)]
+    things = np.vstack([rows[index % 2] for index in range(count)])
+    sky = stretch(_sky(horizon, rng), things)
+    if rng.random() < 0.6:
+        overcast = np.exp(clouds(rng, 2, 4) * rng.uniform(0, 0.1) + Y * rng.normal(0, 0.15))
+        sky = stretch(paint(overcast, rng.uniform(0.45, 0.8) * tint(rng, 0.03)), things)
+    air = np.array(cv2.mean(sky)[:3]) * tint(rng, 0.05) * rng.uniform(0.7, 1)
+    things = blend(things * 0.7, air, rng.uniform(0.35, 0.75) + (horizon - Y).clip(-0.4, 0) * 0.5)
+    skyline = np.zeros_like(_ROWS)
+    for width in (int(rng.integers(8, 40)), int(rng.integers(60, 200))):
+        heights = rng.random((1, width)) ** rng.uniform(1, 12) * rng.uniform(0.03, 0.2)
+        skyline = np.maximum(skyline, stretch(heights, things, cv2.INTER_NEAREST))
+    solid = (horizon - skyline < _ROWS / HEIGHT).astype(np.float32)
+    return blend(sky, things, cv2.GaussianBlur(solid, (3, 3), 0.6))
+
+
 def _rendered(rng: Generator) -> Array:
-    """As a simulator draws: flat shapes of all sizes, at times under a sky and over a grid."""
+    """As a simulator draws: few or many flat shapes, at times under a sky and over a grid."""
     image = paint(np.ones_like(_ROWS), rng.uniform(0.25, 0.8) * tint(rng, 0.1))
     horizon = int(rng.uniform(0.3, 0.6) * HEIGHT) * (rng.random() < 0.4)
     if horizon:
@@ -213,7 +296,7 @@ def _rendered(rng: Generator) -> Array:
             cv2.line(image, (WIDTH // 2, horizon), (step * 130 - 750, HEIGHT), ink)
             image[min(horizon + 200 // step, HEIGHT - 1)] = ink
     colourful, corners = rng.choice([0.06, 0.06, 0.3]), rng.choice([0, 3, 4, 4, 4])
-    count = int(12 * 70 ** rng.random()) // (1 + 4 * bool(horizon)) + 5
+    count = int(12 * 130 ** np.sqrt(rng.random())) // (1 + 4 * bool(horizon)) + 5
     for radius in np.sort(50 / count**0.45 / np.sqrt(rng.uniform(0.3 / count, 1, count)))[::-1]:
         x, y = rng.uniform(0, WIDTH), rng.normal(horizon, 25) if horizon else rng.uniform(0, HEIGHT)
         colour = np.clip(rng.uniform(0.1, 0.9) + rng.normal(0, colourful, 3), 0, 1).tolist()
@@ -225,7 +308,7 @@ def _rendered(rng: Generator) -> Array:
         else:
             box = (int(x), int(y), *(int(min(radius, 70) * rng.uniform(0.4, 1.6)) for _ in "wh"))
             cv2.rectangle(image, box, colour, cv2.FILLED)
-    return cv2.GaussianBlur(image, (3, 3), rng.uniform(0.3, 0.9))
+    return cv2.GaussianBlur(image, (5, 5), rng.uniform(0.3, 1.2))
 
 
 def _at_night(image: Array, rng: Generator) -> Array:
@@ -239,13 +322,32 @@ def _at_night(image: Array, rng: Generator) -> Array:
     return dim + cv2.blur(lamps, (3, 3)) + cv2.blur(cv2.blur(lamps, (13, 13)), (13, 13))
 
 
-def draw_scene(pictures: Sequence[Array], rng: Generator) -> Array:
+def _subject(pictures: Pictures, rng: Generator) -> Array:
+    draw = rng.random()
+    if draw < 0.04:
+        return _distant(pictures.views, rng)
+    if draw < 0.25:
+        return _outdoors(pictures.views, rng)
+    if draw < 0.33:
+        return _landscape(pictures.views, rng)
+    if draw < 0.41:
+        return _soil(pictures, rng)
+    if draw < 0.49:
+        return _rendered(rng)
+    image = _piece(pictures.views, SIZE, rng)
+    if draw < 0.52:
+        return _under_water(image, rng)
+    if draw < 0.545:
+        return heap(image, rng)
+    if draw < 0.58:
+        return workspace(image, _piece(pictures.views, SIZE, rng), rng)
+    return image
+
+
+def draw_scene(pictures: Pictures, rng: Generator) -> Array:
     """An 8-bit BGR frame of SIZE."""
-    if (kind := rng.random()) < 0.48:
-        image = (_outdoors if kind < 0.32 else _landscape)(pictures, rng)
-    else:
-        image = _rendered(rng) if kind < 0.54 else _piece(pictures, SIZE, rng)
-    if rng.random() < 0.05:
+    image = _subject(pictures, rng)
+    if rng.random() < 0.06:
         image = _at_night(image, rng)
     elif rng.random() < 0.7:
         image = cv2.pow(np.maximum(image, 1e-4), rng.uniform(0.7, 1.4))
@@ -262,28 +364,3 @@ def draw_scene(pictures: Sequence[Array], rng: Generator) -> Array:
     if rng.random() < 0.2:
         return to_grey(255 - bgr if rng.random() < 0.15 else bgr)  # as in the infrared
     return np.ascontiguousarray(bgr[..., rng.permutation(3)]) if rng.random() < 0.08 else bgr
-
-
-def through_camera(bgr: Array, rng: Generator) -> Array:
-    """What a sound camera does to any frame, damaged or not."""
-    if rng.random() < 0.2:
-        corners = 1 - ((X - 0.5) ** 2 + (Y - 0.5) ** 2) * rng.uniform(0.2, 1.1)
-        bgr = cv2.multiply(bgr, stretch(paint(corners, 1), bgr), dtype=cv2.CV_8U)
-    if rng.random() < 0.2:
-        bgr = cv2.addWeighted(bgr, 1 + (sharp := rng.random()), cv2.blur(bgr, (3, 3)), -sharp, 0)
-    if rng.random() < 0.3:
-        bgr = cv2.add(bgr, to_grey(grain(bgr, rng)) * rng.uniform(0.5, 4), dtype=cv2.CV_8U)
-    if rng.random() < 0.12:
-        corner = (int(rng.integers(3, 200)), int(rng.choice([12, 20, 225, 235])))
-        text, level = str(rng.integers(10**6, 10**18)), int(rng.choice([0, 255]))
-        bgr = cv2.putText(bgr.copy(), text, corner, 0, rng.uniform(0.25, 0.45), (level,) * 3)
-    if rng.random() < 0.04:  # black borders
-        bars = int(rng.uniform(0.03, 0.13) * HEIGHT)
-        sides = (bars, bars, 0, 0) if rng.random() < 0.6 else (0, 0, bars, bars)
-        bgr = cv2.resize(cv2.copyMakeBorder(bgr, *sides, cv2.BORDER_CONSTANT), SIZE)
-    if rng.random() < 0.25:
-        width = int(rng.uniform(150, 300))
-        bgr = cv2.resize(bgr, (width, width * 3 // 4), interpolation=cv2.INTER_AREA)
-    if rng.random() < 0.4:
-        bgr = as_jpeg(bgr, int(rng.integers(55, 95)))
-    return cv2.resize(bgr, SIZE)

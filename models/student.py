@@ -16,10 +16,10 @@ from teacher import CHANNELS as TEACHER_CHANNELS
 from torch import Tensor, nn
 from torch.nn import functional
 
-from alert_ros.model.network import CHANNELS, SCENE_CHANNELS
+from alert_ros.model.network import CHANNELS, COLUMNS, ROWS, SCENE_CHANNELS
 
-_BATCH = 96
-_SCALE = 1 / 64  # of the input planes
+BATCH = 96
+INPUT_SCALE = 1 / 64
 
 
 class Layer(nn.Module):
@@ -51,20 +51,39 @@ class Student(nn.Module):
         self.middle, self.middle_more = Layer(32, 32, 3, 2), Layer(32, 32, 3)
         self.coarse, self.coarse_more = Layer(32, 64, 3, 2), Layer(64, 64, 3)
         self.scene = Layer(96, SCENE_CHANNELS)
-        # Whether a plain cell is sky or fog depends on the rest of the frame.
-        self.summary, self.gate = nn.Conv2d(SCENE_CHANNELS, 48, 1), nn.Conv2d(48, 64, 1)
+        # Whether a plain cell is sky, fog, a bar or a cover depends on the whole frame's layout.
+        self.outline = Layer(SCENE_CHANNELS, 32)
+        self.summary = nn.Conv2d(32, 48, (ROWS // 2, COLUMNS // 2))
+        self.gate = nn.Conv2d(48, 64, 1)
         self.local, self.joint = Layer(SCENE_CHANNELS, 64), Layer(64, 48)
         self.damage = nn.Conv2d(48, CHANNELS - SCENE_CHANNELS, 1)
         self.imitation = nn.Conv2d(SCENE_CHANNELS, TEACHER_CHANNELS, 1)  # for training only
 
+    @property
+    def scene_layers(self) -> list[nn.Module]:
+        """These and then the damage layers are in the order of the export."""
+        middle = [self.middle, self.middle_more]
+        return [self.stem, self.fine, *middle, self.coarse, self.coarse_more, self.scene]
+
+    @property
+    def damage_layers(self) -> list[nn.Module]:
+        return [self.outline, self.summary, self.local, self.gate, self.joint, self.damage]
+
     def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
-        fine = self.fine(self.stem(planes * _SCALE))
+        scene = self.scene_of(planes)
+        return self.damage_of(scene), self.imitation(scene)
+
+    def scene_of(self, planes: Tensor) -> Tensor:
+        fine = self.fine(self.stem(planes * INPUT_SCALE))
         middle = self.middle(fine)
         coarse = self.coarse(middle + self.middle_more(middle))
         coarse = coarse + self.coarse_more(coarse)
-        scene = self.scene(torch.cat([functional.avg_pool2d(fine, 4), coarse], 1))
-        gate = self.gate(self.summary(scene.mean((2, 3), keepdim=True)).relu()).sigmoid()
-        return self.damage(self.joint(self.local(scene) * gate)), self.imitation(scene)
+        return self.scene(torch.cat([functional.avg_pool2d(fine, 4), coarse], 1))
+
+    def damage_of(self, scene: Tensor) -> Tensor:
+        outline = self.outline(functional.avg_pool2d(scene, 2))
+        gate = self.gate(self.summary(outline).relu()).sigmoid()
+        return self.damage(self.joint(self.local(scene) * gate))
 
     def export(self) -> bytes:
         graph = Graph()
@@ -73,14 +92,15 @@ class Student(nn.Module):
             weights = (layer.weight.numpy(), layer.bias.numpy())
             return graph.add(activation, graph.conv(x, *weights))
 
-        fine = self.fine.export(graph, self.stem.export(graph, "image", _SCALE))
+        fine = self.fine.export(graph, self.stem.export(graph, "image", INPUT_SCALE))
         middle = self.middle.export(graph, fine)
         middle = graph.add("Add", self.middle_more.export(graph, middle), middle)
         coarse = self.coarse.export(graph, middle)
         coarse = graph.add("Add", self.coarse_more.export(graph, coarse), coarse)
         pooled = graph.add("AveragePool", fine, kernel_shape=[4, 4], strides=[4, 4])
         scene = self.scene.export(graph, graph.add("Concat", pooled, coarse, axis=1))
-        summary = plain(self.summary, graph.add("GlobalAveragePool", scene), "Relu")
+        halved = graph.add("AveragePool", scene, kernel_shape=[2, 2], strides=[2, 2])
+        summary = plain(self.summary, self.outline.export(graph, halved), "Relu")
         gated = graph.add(
             "Mul", self.local.export(graph, scene), plain(self.gate, summary, "Sigmoid")
         )
@@ -88,13 +108,14 @@ class Student(nn.Module):
         return graph.serialised(graph.add("Concat", scene, damage, axis=1), 4, CHANNELS)
 
 
-def _damage_loss(logits: Tensor, labels: Tensor, undamaged: Tensor) -> Tensor:
+def damage_loss(logits: Tensor, labels: Tensor, undamaged: Tensor) -> Tensor:
     errors = functional.binary_cross_entropy_with_logits(logits, labels, reduction="none")
     whole_frame = functional.binary_cross_entropy(
         logits[:, -1].sigmoid().mean((1, 2)), labels[:, -1].mean((1, 2)), reduction="none"
     )
     each = 0.6 * errors[:, :-1].sum(1).mean((1, 2)) + 2 * errors[:, -1].mean((1, 2)) + whole_frame
-    return (each * (1 + undamaged)).mean()  # a robot sees far more sound frames than these have
+    # Damaged frames then weigh 40%, as in the calibration of a trained gate.
+    return (each * (0.8 + 1.6 * undamaged)).mean()
 
 
 def train(examples: Examples, epochs: float) -> Student:
@@ -107,7 +128,7 @@ def train(examples: Examples, epochs: float) -> Student:
         torch.optim.Muon(next(groups), 0.02, weight_decay=0.02),
         torch.optim.AdamW(next(groups), 0.006, weight_decay=0.0),
     ]
-    steps = int(epochs * len(examples.planes) / _BATCH)
+    steps = int(epochs * len(examples.planes) / BATCH)
     schedules = [
         torch.optim.lr_scheduler.LambdaLR(
             each, lambda s: min((s + 1) / 50, 1, 1.4 * (1 - s / steps))
@@ -116,15 +137,15 @@ def train(examples: Examples, epochs: float) -> Student:
     ]
     recent = np.zeros(2)
     for step in range(steps):
-        rows = np.sort(rng.integers(len(examples.planes), size=_BATCH))
+        rows = np.sort(rng.integers(len(examples.planes), size=BATCH))
         planes, labels, teacher, undamaged = (torch.from_numpy(part[rows]) for part in examples)
         # A third is mirrored, for variety. The teacher never saw those, so only damage is learnt.
-        mirrored = torch.from_numpy(rng.random(_BATCH) < 1 / 3)
+        mirrored = torch.from_numpy(rng.random(BATCH) < 1 / 3)
         planes[mirrored], labels[mirrored] = planes[mirrored].flip(3), labels[mirrored].flip(3)
         logits, imitated = student(planes.contiguous(memory_format=torch.channels_last).float())
         misses = (imitated - (teacher.float() - centre) / spread).square().mean((1, 2, 3))
         weight = ~mirrored * (1 + 2 * undamaged)
-        losses = _damage_loss(logits, labels, undamaged), (misses * weight).sum() / weight.sum()
+        losses = damage_loss(logits, labels, undamaged), (misses * weight).sum() / weight.sum()
         student.zero_grad()
         (losses[0] + 2.5 * losses[1]).backward()
         for optimiser, schedule in zip(optimisers, schedules):

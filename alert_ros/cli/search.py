@@ -9,13 +9,13 @@ from alert_ros import load_model
 from alert_ros.cli import options as shared
 from alert_ros.core.errors import AlertError
 from alert_ros.core.files import check_output
-from alert_ros.model import ATTRIBUTES
+from alert_ros.model.damage import CAUSES
 from alert_ros.offline.csv_output import path_cell, stamp_cell, write_csv
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.usage = "%(prog)s SOURCE... (ATTRIBUTE... | --like IMAGE) [options]"
-    parser.epilog = f"Attributes: {', '.join(ATTRIBUTES)}."
+    parser.epilog = f"Attributes: {', '.join(CAUSES)}."
     shared.add_sources(parser)
     parser.add_argument(
         "--like", type=Path, metavar="IMAGE", help="in the attributes given, or in all"
@@ -32,9 +32,9 @@ def run(options: Namespace) -> None:
     from alert_ros.offline.search import export_hits, search_frames
 
     first, *words = options.sources
-    attributes = [str(word).lower() for word in words if str(word).lower() in ATTRIBUTES]
-    options.sources = [first, *(word for word in words if str(word).lower() not in ATTRIBUTES)]
-    known = ", ".join(ATTRIBUTES)
+    attributes = [str(word).lower() for word in words if str(word).lower() in CAUSES]
+    options.sources = [first, *(word for word in words if str(word).lower() not in CAUSES)]
+    known = ", ".join(CAUSES)
     for word in options.sources[1:]:
         if not word.exists():
             raise AlertError(f"{word}: is neither a source nor an attribute ({known})")

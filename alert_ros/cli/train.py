@@ -1,4 +1,4 @@
-"""Train a gate for a segmenter, or from a table of any vision system's results."""
+"""Train a gate for a segmenter, for a camera alone, or from a table of any system's results."""
 
 from __future__ import annotations
 
@@ -76,7 +76,12 @@ def run(options: Namespace) -> None:
             from alert_ros.training.tables import train_on_table
 
             model = train_on_table(sources[0], recipe, workers)
+        elif recipe.use_truth or options.classes:
+            raise AlertError("masks and classes need a segmenter: give --segmenter")
         else:
-            raise AlertError("training needs --segmenter, --segmenter-topics or a table of results")
+            from alert_ros.training.camera import train_for_camera
+
+            print("With no segmenter, the gate learns only this camera's damage.", flush=True)
+            model = train_for_camera(sources, recipe, workers, deadline)
     write_model(model, options.output)
     print_model(model, options.output)

@@ -71,6 +71,25 @@ def droplets(image: Array, severity: float, rng: Generator) -> Damaged:
     return blend(behind, layer, opacity * rng.uniform(0.8, 1)), cv2.blur(wet, (15, 15))
 
 
+def raindrops(image: Array, severity: float, rng: Generator) -> Damaged:
+    """Many small drops on a windscreen, nearly in focus: bright below, and dark above."""
+    drops = np.zeros((240, 320, 3), np.uint8)  # all of each drop, its bright part, its dark part
+    usual = 1.5 * 3.5 ** rng.random()
+    for _ in range(int((0.03 + 0.3 * severity) * 320 * 240 / (4 * usual**2))):
+        x, y = rng.uniform((0, 0), (320, 240))
+        radius = usual * rng.lognormal(0, 0.4)
+        tall = radius * rng.uniform(0.9, 1.6)
+        cv2.ellipse(drops, ((x, y), (2 * radius, 2 * tall), 0), (255, 0, 255), cv2.FILLED)
+        lit = ((x, y + tall * rng.uniform(0.1, 0.4)), (1.6 * radius, 1.2 * tall), 0)
+        cv2.ellipse(drops, lit, (255, int(rng.integers(90, 256)), 0), cv2.FILLED)
+    soft = cv2.GaussianBlur(drops / np.float32(255), (0, 0), usual * rng.uniform(0.15, 0.5))
+    wet, bright, dark = (stretch(plane, image) for plane in cv2.split(soft))
+    seen = blend(image, soften(image, usual), wet)
+    seen = blend(seen, 0.05, dark * rng.uniform(0.1, 0.7))
+    sky = rng.uniform(0.6, 1) * tint(rng, 0.04)
+    return blend(seen, sky, bright * rng.uniform(0.3, 0.9)), severity
+
+
 def condensation(image: Array, severity: float, rng: Generator) -> Damaged:
     """Mist, or a film of grease."""
     milk = severity * rng.uniform(0, 0.6)
@@ -97,6 +116,21 @@ def dirt(image: Array, severity: float, rng: Generator) -> Damaged:
     spots = patches(field, 0.04 + 0.6 * severity, 0.1 * 14 ** rng.random()) * rng.uniform(0.75, 1)
     layer = paint(1 + clouds(rng, 6) * rng.uniform(0, 0.25), mud)
     return blend(image, layer, spots), cv2.blur(spots, (9, 9))
+
+
+def mud(image: Array, severity: float, rng: Generator) -> Damaged:
+    """A thick splash on the lens: dark, out of focus, and mottled where light seeps through."""
+    field = (
+        clouds(rng, int(rng.integers(2, 6)), 4, rng.uniform(0.35, 0.6)) + slope(rng) * rng.random()
+    )
+    share = 0.15 + 0.75 * severity
+    opaque = cv2.GaussianBlur(patches(field, share, 0.05), (0, 0), rng.uniform(1, 4))
+    core = cv2.GaussianBlur(patches(field, share * rng.uniform(0.3, 1), 0.6), (0, 0), 3)
+    mottle = np.exp(clouds(rng, int(rng.integers(8, 24)), 2) * rng.uniform(0.1, 0.8))
+    glow = np.minimum(mottle * (1 - core) * rng.uniform(0.05, 0.5), 0.8) + rng.uniform(0, 0.08)
+    hue = np.array([1.25, 1, 0.7]) ** rng.uniform(-1.5, 1.2)
+    behind = soften(image, rng.uniform(0.5, 3)) if rng.random() < 0.4 else image
+    return blend(behind, paint(cv2.GaussianBlur(glow, (0, 0), 1.5), hue), opaque), opaque
 
 
 def _surface(image: Array, rng: Generator) -> Array:

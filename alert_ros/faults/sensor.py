@@ -1,4 +1,4 @@
-"""What goes wrong in the sensor, its settings and the link to it."""
+"""What goes wrong in the sensor and its settings."""
 
 from __future__ import annotations
 
@@ -10,15 +10,11 @@ from alert_ros.core.types import Array
 from alert_ros.faults.drawing import (
     Damaged,
     as_field,
-    as_jpeg,
     grain,
     scaled,
     soften,
-    stretch,
     tint,
-    to_bytes,
     to_grey,
-    unit,
 )
 
 
@@ -77,47 +73,12 @@ def noise(image: Array, severity: float, rng: Generator) -> Damaged:
     return image + grains * spread * (1.3 * sigma), severity
 
 
-def compression(image: Array, severity: float, rng: Generator) -> Damaged:
-    """A starved JPEG or video stream, or one that fell back to a tiny size."""
-    coarse = rng.random() < 0.3
-    scale = min(1.0, (0.7 * 0.12**severity if coarse else rng.uniform(0.6, 1.5)) / unit(image))
-    size = (max(1, round(image.shape[1] * scale)), max(1, round(image.shape[0] * scale)))
-    small = cv2.resize(to_bytes(image), size, interpolation=cv2.INTER_AREA)
-    if coarse:
-        return stretch(small, image, cv2.INTER_NEAREST) / 255, severity
-    return stretch(as_jpeg(small, int(40 * 0.06**severity)), image) / 255, severity
-
-
-def torn_frame(image: Array, severity: float, rng: Generator) -> Damaged:
-    """Lost packets: bands or blocks of the frame are smeared, shifted, blank or random."""
-    torn, lost = image.copy(), np.zeros(image.shape[:2], np.float32)
-    height, width = image.shape[:2]
-    blocks = rng.random() < 0.35
-    for _ in range(1 + int((50 if blocks else 5) * severity)):
-        top, left = int(rng.integers(height)), int(rng.integers(width)) * blocks
-        tall = rng.uniform(0.05, 0.25 if blocks else 0.1 + 0.5 * severity)
-        wide = rng.uniform(0.05, 0.3) if blocks else 1
-        area = np.s_[top : top + 1 + int(height * tall), left : left + 1 + int(width * wide)]
-        piece, shift = torn[area], int(rng.integers(width))
-        fills = (piece[0].copy(), np.roll(piece, shift, axis=1), (0, 0.53, 0), 0.5, rng.random(3))
-        piece[:], lost[area] = fills[rng.integers(len(fills))], 1
-    return torn, as_field(lost)
-
-
-def wrong_layout(image: Array, severity: float, rng: Generator) -> Damaged:
-    """A driver that gives the wrong row length, or samples whose top bits are lost."""
-    if rng.random() < 0.5:
-        return image * (2 + 14 * severity) % 1, 0.6 + 0.4 * severity
-    height, width = image.shape[:2]
-    step = 3 * width + int(rng.integers(4, 8 + int(60 * severity)))
-    return np.resize(image, (height, step))[:, : 3 * width].reshape(image.shape), 1.0
-
-
 def dead_frame(image: Array, severity: float, rng: Generator) -> Damaged:
     """Nothing can be made out: one level, static, or a mere glow of the scene."""
     if rng.random() < 0.4:
         return soften(image, 10 + 25 * severity), 1.0
-    level = rng.choice([0, 0.02, 0.04, rng.random(), rng.random(), 1]) * tint(
-        rng, rng.choice([0, 0.3])
-    )
+    level = rng.choice([0, 0.02, 0.04, rng.random(), rng.random(), 1])
+    level = level * tint(rng, rng.choice([0, 0.3]))
+    if rng.random() < 0.2:  # as a decoder or a converter fills a frame
+        level = rng.integers(2, size=3) * rng.uniform(0.4, 1)
     return level.astype(np.float32) + grain(image, rng) * 0.4 * severity * rng.random() ** 5, 1.0

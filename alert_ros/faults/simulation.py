@@ -8,45 +8,19 @@ import numpy as np
 from numpy.random import Generator
 
 from alert_ros.core.types import Array
-from alert_ros.faults import lens, sensor, weather
+from alert_ros.faults import lens, link, sensor, weather
 from alert_ros.faults.drawing import Damaged, X, blend, is_grey, part_of_frame, to_bytes, to_grey
+from alert_ros.model.damage import FAULTS
 
-Fault = Callable[[Array, float, Generator], Damaged]
-# How often each is drawn. They combine in this order, in which the light meets them.
-_ODDS: dict[Fault, float] = {
-    weather.shadow: 0.6,
-    weather.fog: 2,
-    weather.rain: 0.6,
-    weather.snow: 1,
-    weather.glare: 1,
-    lens.droplets: 2.5,
-    lens.condensation: 0.8,
-    lens.frost: 1.2,
-    lens.dirt: 1.2,
-    lens.covering: 2,
-    lens.defocus: 1.7,
-    lens.motion_blur: 1.7,
-    sensor.underexposure: 1.5,
-    sensor.overexposure: 1.7,
-    sensor.low_contrast: 0.7,
-    sensor.wrong_colour: 0.8,
-    sensor.banding: 0.5,
-    sensor.noise: 2.5,
-    sensor.compression: 1.2,
-    sensor.torn_frame: 0.7,
-    sensor.wrong_layout: 0.3,
-    sensor.dead_frame: 0.6,
+_FUNCTIONS: dict[str, Callable[[Array, float, Generator], Damaged]] = {
+    **vars(weather),
+    **vars(lens),
+    **vars(sensor),
+    **vars(link),
 }
-FAULTS = {fault.__name__: fault for fault in _ODDS}
-_CHANCES = np.array(list(_ODDS.values())) / sum(_ODDS.values())
-# These can also strike just a part of the frame.
-_LOCAL_CHANCES = {
-    "covering": 0.45,
-    "droplets": 0.25,
-    "overexposure": 0.12,
-    "defocus": 0.1,
-    "dirt": 0.08,
-}
+_NAMES = [fault.name for fault in FAULTS]
+_ODDS = np.array([fault.odds for fault in FAULTS])
+_LOCAL_ODDS = np.array([fault.local_odds for fault in FAULTS])
 
 
 def simulate(
@@ -58,11 +32,11 @@ def simulate(
     """
     image = clean = bgr.astype(np.float32) / 255
     strengths = {}
-    for kind, fault in FAULTS.items():
-        if kind in severities:
-            image, strength = fault(image, float(severities[kind]), rng)
+    for name in _NAMES:
+        if name in severities:
+            image, strength = _FUNCTIONS[name](image, float(severities[name]), rng)
             image = image.astype(np.float32, copy=False)
-            strengths[kind] = strength * (np.ones_like(X) if where is None else where)
+            strengths[name] = strength * (np.ones_like(X) if where is None else where)
     damaged = to_bytes(image if where is None else blend(clean, np.clip(image, 0, 1), where))
     return to_grey(damaged) if is_grey(bgr) else damaged, strengths
 
@@ -74,8 +48,9 @@ def apply_faults(bgr: Array, severities: Mapping[str, float], rng: Generator) ->
 def random_damage(bgr: Array, rng: Generator) -> tuple[Array, dict[str, Array]]:
     """As `simulate`: one fault at a random severity, at times two, or a bad one in one part."""
     if rng.random() < 0.15:
-        kind = str(rng.choice(list(_LOCAL_CHANCES), p=list(_LOCAL_CHANCES.values())))
-        severity = 1.0 if kind == "covering" else rng.uniform(0.5, 1)
-        return simulate(bgr, {kind: severity}, rng, part_of_frame(rng))
-    kinds = rng.choice(list(FAULTS), 2 if rng.random() < 0.2 else 1, replace=False, p=_CHANCES)
-    return simulate(bgr, {str(kind): rng.random() / (1 + i) for i, kind in enumerate(kinds)}, rng)
+        name = str(rng.choice(_NAMES, p=_LOCAL_ODDS / _LOCAL_ODDS.sum()))
+        severity = 1.0 if name == "covering" else rng.uniform(0.5, 1)
+        return simulate(bgr, {name: severity}, rng, part_of_frame(rng))
+    count = 2 if rng.random() < 0.2 else 1
+    names = rng.choice(_NAMES, count, replace=False, p=_ODDS / _ODDS.sum())
+    return simulate(bgr, {str(name): rng.random() / (1 + i) for i, name in enumerate(names)}, rng)

@@ -33,7 +33,13 @@ def fog(image: Array, severity: float, rng: Generator) -> Damaged:
     """Real haze is uneven: it grows with distance, drifts in banks and spares what is near."""
     depth = 1 + (1 - 2 * Y) * rng.uniform(0, 0.7)
     depth *= np.exp(clouds(rng, int(rng.integers(2, 5))) * rng.uniform(0, 0.25))
-    if rng.random() < 0.3:
+    draw = rng.random()
+    if draw > 0.65:  # flat ground, which is clear at the camera's feet and gone at the horizon
+        horizon = rng.uniform(0.3, 0.7) + clouds(rng, 5, 3) * 0.03 + (X - 0.5) * rng.normal(0, 0.1)
+        nearness = np.maximum(Y - horizon, 0) * rng.uniform(4, 14)
+        nearness += np.abs(X - rng.uniform(0.3, 0.7)) ** 2 * rng.uniform(0, 5)  # the roadside
+        depth = 2 * np.exp(clouds(rng, 4) * 0.15) / (1 + nearness)
+    elif draw < 0.25:
         near = 4 * Y + X * rng.normal(0, 1.5) + clouds(rng, 3, 5, 0.6) * 0.4
         depth *= 1 - patches(near, rng.uniform(0.05, 0.3), 0.02) * rng.uniform(0.7, 1)
     light = 1 - ((X - 0.5) ** 2 + (Y - 0.4) ** 2) * rng.uniform(0, 0.7)
@@ -44,6 +50,18 @@ def fog(image: Array, severity: float, rng: Generator) -> Damaged:
     return blend(image, paint(light, colour), 1 - np.exp(-thickness)), np.minimum(
         thickness / 3.2, 1
     )
+
+
+def smoke(image: Array, severity: float, rng: Generator) -> Damaged:
+    """Smoke, steam or dust near the camera: thick in drifts, with the scene sharp between them."""
+    drifts = clouds(rng, int(rng.integers(2, 5)), 5, rng.uniform(0.35, 0.6))
+    drifts = drifts * rng.uniform(0.3, 0.9) + slope(rng) * rng.uniform(0, 0.6)
+    thickness = (0.35 + 2.3 * severity) * np.exp(drifts - 0.3)
+    hue = np.array([1.14, 1, 0.9]) ** rng.choice([-1.6, -0.5, 0, 0.4, 0.8, 1.2]) * tint(rng, 0.03)
+    # The thicker it is, the more light it sends back.
+    light = 1 + rng.uniform(0, 0.25) * np.tanh(drifts) + clouds(rng, 3, 4) * rng.uniform(0.02, 0.1)
+    veil = paint(light, hue * rng.uniform(0.35, 0.8))
+    return blend(image, veil, 1 - np.exp(-thickness)), np.minimum(thickness / 3.2, 1)
 
 
 def rain(image: Array, severity: float, rng: Generator) -> Damaged:

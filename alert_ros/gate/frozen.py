@@ -18,12 +18,12 @@ class FreezeWatch:
 
     def is_frozen(self, frame: ScoredFrame, time: int, may_repeat: bool) -> bool:
         """A simulator has no noise, so its frames may repeat as long as their stamps move."""
-        if frame.sketch is None or frame.checksum != self._checksum or may_repeat:
+        if frame.green is None or frame.checksum != self._checksum or may_repeat:
             self._checksum, self._since, self._repeats = frame.checksum, time, 0
             return False
         self._repeats += 1
         return (
             self._repeats >= _FEWEST_REPEATS
             and time - self._since >= _LONGEST_REPEAT
-            and bool(np.ptp(frame.sketch))  # all black or all white hides the noise
+            and bool(np.ptp(frame.green))  # all black or all white hides the noise
         )

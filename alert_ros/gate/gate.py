@@ -10,7 +10,9 @@ from alert_ros.gate.decision import ERROR, OK, WARN, Decision, Item, Status
 from alert_ros.gate.frozen import FreezeWatch
 from alert_ros.gate.health import Health
 from alert_ros.gate.lens import LensWatch
+from alert_ros.gate.link import LinkWatch
 from alert_ros.gate.load import LoadMonitor, Waiting
+from alert_ros.gate.misfit import MisfitWatch
 from alert_ros.gate.policy import Policy
 from alert_ros.gate.scoring import ScoredFrame, score_frame
 from alert_ros.gate.settings import MODEL_THRESHOLD, Settings
@@ -44,6 +46,7 @@ class Gate(Generic[Item]):
     It reads no clock: `now` is an arrival time in nanoseconds, and it never runs backwards. Each
     frame that is offered comes back in exactly one decision, at once or from a later call.
     `companions` are topics that must be there; the camera's own `calibration` need not be.
+    Unless it `is_stream`, one frame says nothing of the next.
     """
 
     def __init__(
@@ -53,7 +56,10 @@ class Gate(Generic[Item]):
         now: int,
         companions: Iterable[str] = (),
         calibration: str | None = None,
+        is_stream: bool = True,
     ) -> None:
+        self._is_stream = is_stream
+        self._link = LinkWatch()
         self.surroundings = Surroundings()
         self._now, self._required = now, list(companions)
         self._policy: Policy[Item] = Policy(settings)
@@ -72,8 +78,9 @@ class Gate(Generic[Item]):
 
     def configure(self, model: Model, settings: Settings) -> list[Decision[Item]]:
         """Change both, or raise AlertError and change nothing. A held frame is decided first."""
-        self._lens.region = model.region_for(settings.region)
+        self._lens.configure(model, model.region_for(settings.region))
         decisions = self.flush()
+        self._misfit = MisfitWatch()
         self.model, self.threshold = model, threshold_of(settings, model)
         self.settings = self._policy.settings = settings
         self._state.floor = min(model.dead_score or DEAD_LEVEL, model.threshold)
@@ -95,6 +102,7 @@ class Gate(Generic[Item]):
     def camera_changed(self) -> None:
         """The next frame comes from another publisher, with a count and levels of its own."""
         self._load.restart()
+        self._link = LinkWatch()
         self._camera, self._most_bits = DeepCamera(), 0
 
     def offer(
@@ -107,12 +115,15 @@ class Gate(Generic[Item]):
             scored = score_frame(picture, self.model, self.settings)
         if isinstance(picture, DeepPicture):
             self._most_bits = max(self._most_bits, picture.found.bits)
+        if self._is_stream:
+            scored = self._link.checked(scored, timeline.now)
         frame = Decision(item, scored, self.threshold, now)
         decisions = self._policy.offer(frame, stamp)
         may_repeat = self.settings.use_sim_time and timeline.stamp_is_fresh
         frame.frozen = self._freeze.is_frozen(scored, frame.time, may_repeat)
         self._lens.look(scored, frame.time)
         self._slots[frame] = [each.expect(stamp, frame.time) for each in self._matchers.values()]
+        self._misfit.received(frame)
         self._state.received(frame)
         self._health.received(frame)
         return self._record(decisions)
@@ -159,6 +170,7 @@ class Gate(Generic[Item]):
             "bit depth": unused_bits * (0 < self._most_bits < self.settings.bit_depth),
             "output": self.surroundings.blockage,
             "lens": self._lens.problem,
+            "misfit": self._misfit.problem,
             "slow camera": self._policy.too_slow,
             **{topic: self._matchers[topic].problem for topic in self._required},
             **dict(self.surroundings.unforwarded),

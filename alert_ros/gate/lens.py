@@ -8,17 +8,18 @@ import cv2
 import numpy as np
 
 from alert_ros.core.types import SECOND, Array
-from alert_ros.gate.scoring import ScoredFrame
-from alert_ros.model.network import COLUMNS, DAMAGE, GRID, ROWS
-from alert_ros.model.region import WHOLE_FRAME, coverage
+from alert_ros.gate.scoring import ScoredFrame, sketch_of
+from alert_ros.model.damage import COVER
+from alert_ros.model.model import Model
+from alert_ros.model.network import COLUMNS, GRID, ROWS
+from alert_ros.model.region import WHOLE_FRAME, Region, coverage
 
 # It looks at a few frames each second, and after every third look it judges the latest ones.
 _BETWEEN_LOOKS, _LOOKS_PER_JUDGEMENT = SECOND // 4, 3
 _MEMORY, _FEWEST_LOOKS = 3 * SECOND, 4
-_ON_LENS = np.array([cause == "blocked" for cause in DAMAGE.values()] + [False], np.float32)
 _LEAST_STRENGTH = 0.02
 # The scene moves if this share of its pixels varies by so many levels.
-_LIVELY_SHARE, _MOVING_LEVELS = 0.2, 3.0
+_LIVELY_SHARE, MOVING_LEVELS = 0.2, 3.0
 # A pixel stands still if it varies by under this share of what those do.
 _STILL_SHARE = 0.25
 # The evidence that makes a finding. Borders and bonnets unsettle the network beside them too.
@@ -28,19 +29,25 @@ _BLACK = 20
 
 class LensWatch:
     def __init__(self) -> None:
-        self.region = WHOLE_FRAME
+        self._region = WHOLE_FRAME
+        self._on_lens = np.zeros(1, np.float32)
         #: Where the lens is dirty, and what to do; empty while it is clean.
         self.problem = ""
         self._looks: deque[tuple[int, Array, Array]] = deque()
         self._count = 0
 
+    def configure(self, model: Model, region: Region) -> None:
+        self._region = region
+        causes = (*model.predictor.features.causes, "")  # the last channel is the loss
+        self._on_lens = np.array([cause == COVER.cause for cause in causes], np.float32)
+
     def look(self, frame: ScoredFrame, time: int) -> None:
         looks = self._looks
         if looks and time - looks[-1][0] < _BETWEEN_LOOKS:
             return
-        if not frame.prediction or frame.prediction.damage is None or frame.sketch is None:
+        if not frame.prediction or frame.prediction.damage is None or frame.green is None:
             return
-        looks.append((time, frame.prediction.damage, frame.sketch))
+        looks.append((time, frame.prediction.damage.dot(self._on_lens), sketch_of(frame.green)))
         self._count += 1
         while len(looks) > _FEWEST_LOOKS and time - looks[1][0] >= _MEMORY:
             looks.popleft()
@@ -49,15 +56,15 @@ class LensWatch:
             self._judge()
 
     def _judge(self) -> None:
-        _, damage, sketches = map(np.array, zip(*self._looks))
-        lasting = np.sort(damage.dot(_ON_LENS), axis=0)[len(damage) // 6].reshape(ROWS, COLUMNS)
+        _, blocked, sketches = map(np.array, zip(*self._looks))
+        lasting = np.sort(blocked, axis=0)[len(blocked) // 6].reshape(ROWS, COLUMNS)
         # The root, since thin dirt shows only faintly, but over many cells.
-        dirt = np.sqrt(np.maximum(lasting - _LEAST_STRENGTH, 0)) * coverage(self.region, GRID)
+        dirt = np.sqrt(np.maximum(lasting - _LEAST_STRENGTH, 0)) * coverage(self._region, GRID)
         if dirt.sum() < _DIRTY:
             self.problem = ""
             return
         change = sketches.std(axis=0)
-        if (lively := np.quantile(change, 1 - _LIVELY_SHARE)) < _MOVING_LEVELS:
+        if (lively := np.quantile(change, 1 - _LIVELY_SHARE)) < MOVING_LEVELS:
             return  # a finding outlasts a stop
         stillness = np.maximum(1 - change / (_STILL_SHARE * lively), 0)
         dirt *= cv2.resize(stillness, GRID, interpolation=cv2.INTER_AREA)

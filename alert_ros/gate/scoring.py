@@ -18,8 +18,8 @@ class ScoredFrame(NamedTuple):
     prediction: Prediction | None
     error: FrameError | None = None
     thumbnail: Array | None = None
-    #: For the faults that only time shows: 32x24 of its green pixels, and a checksum of them all.
-    sketch: Array | None = None
+    #: For the faults that only time shows: the thumbnail's green plane, and a checksum of it all.
+    green: Array | None = None
     checksum: int = 0
 
     @property
@@ -38,6 +38,9 @@ def score_frame(picture: Picture, model: Model, settings: Settings) -> ScoredFra
         return ScoredFrame(None, error)
     except Exception as error:
         return ScoredFrame(None, FrameError("scoring_failed", f"scoring failed: {one_line(error)}"))
-    return ScoredFrame(
-        prediction, None, thumbnail, thumbnail[5::10, 5::10, 1].copy(), checksum(thumbnail)
-    )
+    return ScoredFrame(prediction, None, thumbnail, thumbnail[..., 1], checksum(thumbnail))
+
+
+def sketch_of(green: Array) -> Array:
+    """32x24 of its pixels."""
+    return green[5::10, 5::10].copy()

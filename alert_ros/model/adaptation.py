@@ -26,7 +26,7 @@ _FADE_START = 1.0
 _FADE_END = 1.3
 # In an unfamiliar scene the score is this share of what the damage leaves: low enough that unknown
 # damage never scores high, and above a bad frame. The head only breaks ties, within the span.
-_UNFAMILIAR_LEVEL = 0.93
+UNFAMILIAR_LEVEL = 0.93
 _UNFAMILIAR_SPAN = 0.04
 _BAND_MEAN = np.full(BANDS, 1 / BANDS, np.float32)
 
@@ -121,12 +121,16 @@ class Adaptation:
     dead_level: float
     #: The default threshold, if it was raised to catch the failures that the head foresees.
     raised_threshold: float | None = None
+    #: The head cannot take a score under this share of what the damage leaves.
+    floor: float | None = None
 
     def combine(
         self, frame: RegionFeatures, estimates: Estimates, novelty: float
     ) -> tuple[float, bool, Array]:
         """The score, whether the scene is familiar, and the map."""
         score = self.calibration(self.raw_score(estimates))
+        if self.floor:
+            score = max(score, self.floor * estimates.after_damage)
         cells = estimates.head_map
         unfamiliarity = _unfamiliarity(novelty)
         if unfamiliarity:
@@ -143,8 +147,8 @@ class Adaptation:
         self, score: float, estimates: Estimates, share: float
     ) -> tuple[float, Array]:
         """The score and the map, moved by that share to what the damage alone would give."""
-        tie_break = math.tanh(4 * (score / estimates.after_damage - _UNFAMILIAR_LEVEL))
-        by_damage = estimates.after_damage * (_UNFAMILIAR_LEVEL + _UNFAMILIAR_SPAN * tie_break)
+        tie_break = math.tanh(4 * (score / estimates.after_damage - UNFAMILIAR_LEVEL))
+        by_damage = estimates.after_damage * (UNFAMILIAR_LEVEL + _UNFAMILIAR_SPAN * tie_break)
         by_damage = self._lift_with_threshold(by_damage)
         # The head keeps half of the map: borders between classes are hard in any scene.
         cells = estimates.head_map + 0.5 * share * (estimates.damage_map - estimates.head_map)

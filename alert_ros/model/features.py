@@ -11,10 +11,14 @@ from alert_ros.core.errors import AlertError
 from alert_ros.core.files import resource
 from alert_ros.core.types import Array
 from alert_ros.model import DEFAULT_FEATURES, FEATURE_SETS
-from alert_ros.model.network import CELLS, CHANNELS, GRID, LOSS, input_planes
+from alert_ros.model.damage import KINDS
+from alert_ros.model.network import CELLS, CHANNELS, GRID, LOSS, STRENGTHS, input_planes
 from alert_ros.model.region import WHOLE_FRAME, Region, coverage, crop
 from alert_ros.model.runtime import load_network
 
+_CAUSES = tuple(kind.cause for kind in KINDS)
+# From this strength on, a frame has an attribute.
+_PLAIN_STRENGTH = 0.2
 BANDS = 3
 _BAND_MEANS = np.repeat(np.eye(BANDS, dtype=np.float32), CELLS // BANDS, axis=1) * BANDS / CELLS
 
@@ -71,8 +75,15 @@ class FeatureSet:
     #: Raise it when the numbers change, and keep the old code for the models that name the old one.
     version = 2
 
-    def __init__(self, name: str, weights: bytes) -> None:
-        self.name, self.weights = name, weights
+    def __init__(self, name: str, weights: bytes, causes: tuple[str, ...] = _CAUSES) -> None:
+        self.name = name
+        self.weights = weights
+        #: For each kind of damage that its network tells apart.
+        self.causes = causes
+        self.attributes = tuple(dict.fromkeys(filter(None, causes)))
+        self._kinds_of_attributes = np.array(
+            [[cause == attribute for cause in causes] for attribute in self.attributes], np.float32
+        )
         self._network = load_network(weights)
         self._paper = None
         #: The lengths of the vector's parts, each of which gets a kernel of its own.
@@ -85,24 +96,30 @@ class FeatureSet:
     def cells(self, thumbnail: Array) -> Array:
         """The network's output for a 320x240 BGR image: cells x channels."""
         output = self._network(np.array([input_planes(thumbnail)], np.float32))
-        return output.reshape(CHANNELS, CELLS).T
+        return output.reshape(-1, CELLS).T
 
     def describe(self, thumbnail: Array, region: Region = WHOLE_FRAME) -> Features:
         """The paper's features have no cells, so they see only `region`."""
         paper = self._paper(crop(thumbnail, region)) if self._paper else None
         return Features(self.cells(thumbnail), paper)
 
+    def attribute_margins(self, mean_cell: Array) -> Array:
+        """For each of its attributes; above 0 where the frame has it."""
+        return self._kinds_of_attributes.dot(mean_cell[STRENGTHS]) - _PLAIN_STRENGTH
+
     def __reduce__(self) -> tuple[Any, ...]:
         # For worker processes: a loaded network does not pickle.
-        return feature_set, (self.name, self.weights)
+        return feature_set, (self.name, self.weights, self.causes)
 
 
 @lru_cache(maxsize=4)
-def feature_set(name: str = DEFAULT_FEATURES, weights: bytes = b"") -> FeatureSet:
+def feature_set(
+    name: str = DEFAULT_FEATURES, weights: bytes = b"", causes: tuple[str, ...] = _CAUSES
+) -> FeatureSet:
     """The feature set of that name, with a model's network or else the shipped model's."""
     if name not in FEATURE_SETS:
         raise AlertError(f"no feature set is named {name!r}; there are: {', '.join(FEATURE_SETS)}")
     if not weights:
         with np.load(resource("models/default.npz")) as shipped:
             weights = shipped["feature_weights"].tobytes()
-    return FeatureSet(name, weights)
+    return FeatureSet(name, weights, causes)

@@ -27,10 +27,12 @@ from alert_ros.model.region import WHOLE_FRAME, checked_region
 FORMAT = "alert_ros"
 MAX_BYTES = 128 * 2**20
 PROBE_TOLERANCE = 0.005
-_FORMATS: dict[int, tuple[type, Any]] = {
-    1: (Predictor1, feature_set_1),
-    2: (Predictor, feature_set),
-}
+_NEWEST_FORMAT = 3
+# Format 2 did not list the cause of each kind of damage that its network tells apart.
+_FORMAT_2_CAUSES = (
+    *("dark", "overexposed", "glare", "blurred", "blurred", "noisy", "noisy", "noisy"),
+    *("foggy", "blocked", "blocked", ""),
+)
 
 
 def probe_picture() -> Array:
@@ -46,18 +48,15 @@ def _probe(model: Model) -> dict[str, float]:
     return {"score": model.predictor.predict(*given).score, **model.predictor.probe_values(*given)}
 
 
-def format_version(model: Model) -> int:
-    return next(version for version, (kind, _) in _FORMATS.items() if type(model.predictor) is kind)
-
-
 def write_model(model: Model, path: str | PathLike[str]) -> None:
-    """Save atomically. A model that was read in an older format stays in that one."""
+    """Save atomically. A model of format 1 stays in that format."""
     features = model.predictor.features
     metadata = {
         "format": FORMAT,
-        "format_version": format_version(model),
+        "format_version": 1 if isinstance(model.predictor, Predictor1) else _NEWEST_FORMAT,
         "features": features.name,
         "feature_version": features.version,
+        "causes": features.causes,
         "threshold": model.threshold,
         "meaning": model.meaning,
         "good_enough": model.good_enough,
@@ -141,7 +140,7 @@ def _checked_model(arrays: dict[str, Array]) -> Model:
     metadata = json.loads(arrays["metadata"].tobytes())
     if metadata.get("format") != FORMAT:
         raise AlertError("not an alert_ros model")
-    if (version := metadata["format_version"]) > max(_FORMATS):
+    if (version := metadata["format_version"]) > _NEWEST_FORMAT:
         raise AlertError(f"has the newer format {version}; upgrade alert_ros to read it")
     if not all(
         array.dtype.kind in "biuf" and np.isfinite(array).all() for array in arrays.values()
@@ -177,9 +176,15 @@ def _check_records(model: Model, arrays: Mapping[str, Array]) -> None:
             raise ValueError("its calibration does not rise")
 
 
+def _predictor_class_and_features(metadata: dict[str, Any], weights: bytes) -> tuple[type, Any]:
+    if metadata["format_version"] == 1:
+        return Predictor1, feature_set_1(metadata["features"], weights)
+    causes = _FORMAT_2_CAUSES if metadata["format_version"] == 2 else metadata["causes"]
+    return Predictor, feature_set(metadata["features"], weights, tuple(map(str, causes)))
+
+
 def _assemble(metadata: dict[str, Any], arrays: Mapping[str, Array]) -> Model:
-    kind, open_features = _FORMATS[metadata["format_version"]]
-    features = open_features(metadata["features"], arrays["feature_weights"].tobytes())
+    kind, features = _predictor_class_and_features(metadata, arrays["feature_weights"].tobytes())
     parts = {
         name: _unflatten(name, hint, arrays)
         for name, hint in get_type_hints(kind).items()

@@ -15,7 +15,7 @@ import numpy as np
 
 from alert_ros.core.errors import AlertError
 from alert_ros.core.types import Array
-from alert_ros.model import ATTRIBUTES, FEATURE_SETS
+from alert_ros.model import FEATURE_SETS
 from alert_ros.model.heads import Calibration, KernelHead
 from alert_ros.model.network import GRID
 from alert_ros.model.prediction import HARD_SCENE, Prediction
@@ -23,6 +23,7 @@ from alert_ros.model.region import Region
 from alert_ros.model.runtime import load_network
 from alert_ros.model.wscores import WeibullTails
 
+_ATTRIBUTES = ("dark", "overexposed", "glare", "blurred", "noisy", "foggy", "blocked")
 _MEAN_BGR = np.array([104, 116, 124], np.float32)[:, None, None]
 _BAND_MEAN = np.full(16, 1 / 16, np.float32)
 
@@ -31,6 +32,8 @@ class FeatureSet1:
     """MobileNet's 80 channels on an 8x6 grid and four measures of detail, or the paper's vector."""
 
     version = 1
+    causes: tuple[str, ...] = ()
+    attributes = _ATTRIBUTES
 
     def __init__(self, name: str, weights: bytes) -> None:
         if name not in FEATURE_SETS:
@@ -114,7 +117,7 @@ class Head1(KernelHead):
 
 @dataclass
 class Attributes1:
-    """A linear SVM for each of ATTRIBUTES."""
+    """A linear SVM for each of _ATTRIBUTES."""
 
     weights: Array
     biases: Array
@@ -126,7 +129,7 @@ class Attributes1:
     def cause(self, vector: Array) -> str:
         margins = self.margins(vector)
         strongest = int(self.tails(margins).argmax())
-        return ATTRIBUTES[strongest] if margins[strongest] > -0.25 else HARD_SCENE
+        return _ATTRIBUTES[strongest] if margins[strongest] > -0.25 else HARD_SCENE
 
 
 @dataclass

@@ -5,18 +5,17 @@ from __future__ import annotations
 import math
 from bisect import bisect
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
 from alert_ros.core.types import Array
-from alert_ros.model.network import CELLS, COLUMNS, DAMAGE, ROWS, STRENGTHS
+from alert_ros.model.network import CELLS, COLUMNS, ROWS, STRENGTHS
 from alert_ros.model.runtime import product
 
 #: A kind of damage starts to harm at the first of these strengths, and may harm more at each.
 STRENGTH_STEPS = np.array([0.1, 0.25, 0.4, 0.6, 0.8, 1.0], np.float32)
 _STEPS = STRENGTH_STEPS[:-1]
-_STEP_OF_COLUMN = np.tile(np.repeat(_STEPS, len(DAMAGE)), (CELLS, 1))
 _PADDED = np.pad(np.arange(CELLS).reshape(ROWS, COLUMNS), 1, "edge")
 _NEIGHBOURS = np.dstack(
     [_PADDED[:-2, 1:-1], _PADDED[2:, 1:-1], _PADDED[1:-1, :-2], _PADDED[1:-1, 2:]]
@@ -119,7 +118,13 @@ class CellHead:
 def excess_strengths(cells: Array) -> Array:
     """By how much each kind of damage passes each step: cells x (steps x kinds)."""
     strengths = np.ascontiguousarray(cells[:, STRENGTHS])
-    return np.maximum(np.concatenate([strengths] * len(_STEPS), axis=1) - _STEP_OF_COLUMN, 0)
+    steps = _step_of_each_column(strengths.shape[1])
+    return np.maximum(np.concatenate([strengths] * len(_STEPS), axis=1) - steps, 0)
+
+
+@cache
+def _step_of_each_column(kinds: int) -> Array:
+    return np.tile(np.repeat(_STEPS, kinds), (CELLS, 1))
 
 
 @dataclass

@@ -8,32 +8,18 @@ from __future__ import annotations
 import cv2
 
 from alert_ros.core.types import Array
+from alert_ros.model.damage import KINDS
 
 INPUT_SIZE = (128, 96)
 COLUMNS, ROWS = GRID = (8, 6)
 CELLS = COLUMNS * ROWS
-#: The kinds of damage that it tells apart, each with the cause that users are given for it.
-DAMAGE = {
-    "dark": "dark",
-    "overexposed": "overexposed",
-    "glare": "glare",
-    "blur": "blurred",
-    "compression": "blurred",
-    "noise": "noisy",
-    "specks": "noisy",
-    "garbled": "noisy",
-    "fog": "foggy",
-    "cover": "blocked",
-    "water": "blocked",
-    "colour": None,
-}
 SCENE_CHANNELS = 80
 # Its output has these columns for each cell: features of the scene, the strength of each kind of
 # damage from 0 to 1, and the share of a typical segmenter's labels that the damage costs.
-SCENE = slice(0, SCENE_CHANNELS)
 STRENGTHS = slice(SCENE_CHANNELS, -1)
 LOSS = -1
-CHANNELS = SCENE_CHANNELS + len(DAMAGE) + 1
+#: Of today's network. The one in an older model file may know other kinds.
+CHANNELS = SCENE_CHANNELS + len(KINDS) + 1
 
 
 def input_planes(thumbnail: Array) -> list[Array]:

@@ -5,29 +5,16 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
-
 from alert_ros.core.types import Array
-from alert_ros.model import ATTRIBUTES
 from alert_ros.model.adaptation import Adaptation, in_region
 from alert_ros.model.features import FeatureSet, region_mean
-from alert_ros.model.network import DAMAGE, GRID, LOSS, SCENE_CHANNELS, STRENGTHS
+from alert_ros.model.network import GRID, LOSS, SCENE_CHANNELS
 from alert_ros.model.prediction import HARD_SCENE, Prediction
 from alert_ros.model.region import Region
 from alert_ros.model.wscores import WeibullTails
 
 # A cause is named only for damage that costs this share of the quality.
 _PLAIN_LOSS = 0.15
-# From this strength on, a frame has an attribute.
-_PLAIN_STRENGTH = 0.2
-_KINDS_OF_ATTRIBUTES = np.array(
-    [[cause == a for cause in DAMAGE.values()] for a in ATTRIBUTES], "f4"
-)
-
-
-def attribute_margins(mean_cell: Array) -> Array:
-    """For each of ATTRIBUTES; above 0 where the frame has it."""
-    return _KINDS_OF_ATTRIBUTES.dot(mean_cell[STRENGTHS]) - _PLAIN_STRENGTH
 
 
 @dataclass
@@ -52,16 +39,16 @@ class Predictor:
             mean_cell -= self._usual_cell  # what every frame has explains nothing
             minded = 1 - estimates.after_damage / adaptation.parts.usual_quality
             loss = max(float(mean_cell[LOSS]), minded)
-        cause = (
-            ATTRIBUTES[attribute_margins(mean_cell).argmax()] if loss > _PLAIN_LOSS else HARD_SCENE
-        )
+        cause = HARD_SCENE
+        if loss > _PLAIN_LOSS:
+            cause = self.features.attributes[self.features.attribute_margins(mean_cell).argmax()]
         damage = features.cells[:, SCENE_CHANNELS:]
         return Prediction(score, cause, familiar, cells.reshape(GRID[::-1]), damage)
 
     def w_scores(self, thumbnail: Array, region: Region) -> Array:
-        """How surely the frame has each of ATTRIBUTES."""
+        """How surely the frame has each of the attributes of its features."""
         cells = self.features.cells(thumbnail)
-        return self.tails(attribute_margins(region_mean(cells, region)).astype(float))
+        return self.tails(self.features.attribute_margins(region_mean(cells, region)).astype(float))
 
     def probe_values(self, thumbnail: Array, region: Region) -> dict[str, float]:
         """Inner values that a flat stretch of the score could hide."""

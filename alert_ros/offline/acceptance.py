@@ -10,16 +10,11 @@ import numpy as np
 
 from alert_ros.core.types import Array
 from alert_ros.faults.simulation import apply_faults
+from alert_ros.model.damage import CAUSES, FAULTS
 
-#: The causes that the report tells apart, each with its simulated faults.
-KINDS = {
-    "dark": ("underexposure",),
-    "overexposed": ("overexposure",),
-    "glare": ("glare",),
-    "blurred": ("defocus", "motion_blur", "condensation", "compression"),
-    "noisy": ("noise", "rain", "snow", "frost", "torn_frame", "banding", "wrong_layout"),
-    "foggy": ("fog",),
-    "blocked": ("dirt", "droplets", "covering", "dead_frame"),
+_FAULTS_BY_CAUSE = {
+    cause: [fault.name for fault in FAULTS if fault.kind and fault.kind.cause == cause]
+    for cause in CAUSES
 }
 # About one trial for each frame, so that they cost about as much as the rest of `evaluate`.
 _FEWEST_TRIALS = 64
@@ -31,14 +26,15 @@ _WIDEST = 640  # a fault takes longer to draw on a large frame than to segment
 def damaged_copies(
     bgr: Array, row: int, frames: int, may_shrink: bool
 ) -> Iterator[tuple[str, Array]]:
-    """The share of the trials that falls to that row of so many frames, each with its kind."""
+    """The share of the trials that falls to that row of so many frames, each with its cause."""
     total = min(max(frames, _FEWEST_TRIALS), _MOST_TRIALS, _MOST_FOR_A_FRAME * frames)
     numbers = range(row * total // frames, (row + 1) * total // frames)
     if numbers and may_shrink and bgr.shape[1] > _WIDEST:
         size = (_WIDEST, round(bgr.shape[0] * _WIDEST / bgr.shape[1]))
         bgr = cv2.resize(bgr, size, interpolation=cv2.INTER_AREA)
     for number in numbers:
-        turn, index = divmod(number, len(KINDS))
-        kind, faults = list(KINDS.items())[index]
+        turn, index = divmod(number, len(CAUSES))
+        cause = CAUSES[index]
+        faults = _FAULTS_BY_CAUSE[cause]
         rng = np.random.default_rng([number, zlib.crc32(bgr[::16, ::16].tobytes())])
-        yield kind, apply_faults(bgr, {faults[turn % len(faults)]: rng.uniform(0.5, 1)}, rng)
+        yield cause, apply_faults(bgr, {faults[turn % len(faults)]: rng.uniform(0.5, 1)}, rng)

@@ -13,6 +13,7 @@ import numpy as np
 from alert_ros.core.types import SECOND, Array
 from alert_ros.gate.decision import ACTIONS, Decision
 from alert_ros.metrics.groups import number_groups
+from alert_ros.model.damage import CAUSES
 from alert_ros.model.grades import (
     DEAD_LEVEL,
     Grades,
@@ -22,7 +23,6 @@ from alert_ros.model.grades import (
     usual_quality,
 )
 from alert_ros.model.model import Outcomes
-from alert_ros.offline.acceptance import KINDS
 from alert_ros.offline.examples import Examples
 from alert_ros.offline.frame_measurer import FrameMeasurer
 from alert_ros.offline.replay import RecordedFinding, Replay, Replayed
@@ -60,7 +60,7 @@ class _Row(NamedTuple):
 class _TrialRow(NamedTuple):
     #: That of its frame.
     number: int
-    #: Its place in KINDS.
+    #: Its place in CAUSES.
     kind: int
     score: float
     intactness: float
@@ -174,7 +174,7 @@ class _Tally:
             if trial.scored.score >= decision.threshold:
                 index = len(self._trials) // len(_TrialRow._fields)
                 self._examples.offer_miss(frame, index, trial, row.quality)
-            kind = list(KINDS).index(trial.kind)
+            kind = CAUSES.index(trial.kind)
             self._trials.extend(
                 _TrialRow(number, kind, trial.scored.score, trial.intactness, trial.quality)
             )

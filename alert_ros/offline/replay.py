@@ -64,7 +64,10 @@ Work = Callable[[Frame], tuple[ScoredFrame, Any]]
 
 
 def _score(model: Model, settings: Settings, frame: Frame) -> tuple[ScoredFrame, None]:
-    return score_frame(frame.picture, model, settings)._replace(thumbnail=None), None
+    """Without the thumbnail, since hundreds of results may wait."""
+    scored = score_frame(frame.picture, model, settings)
+    green = None if scored.green is None else scored.green.copy()
+    return scored._replace(thumbnail=None, green=green), None
 
 
 def _numbered(source: Source, first: int) -> Iterator[Frame]:
@@ -112,7 +115,9 @@ class Replay:
         settings = (
             self._settings if source.timed else replace(self._settings, max_gap=0.0, max_rate=0.0)
         )
-        gate: Gate[Replayed] = Gate(self._model, settings, 0, self._companions)
+        gate: Gate[Replayed] = Gate(
+            self._model, settings, 0, self._companions, is_stream=source.timed
+        )
         gate.surroundings = Surroundings(_SILENCE)
         watch, skips = _Watch(gate, source), Skips("could not be scored and pass as they are")
         results = (

@@ -15,7 +15,6 @@ from alert_ros.core.files import staged
 from alert_ros.core.types import Array
 from alert_ros.gate.settings import Settings
 from alert_ros.images.picture import Picture
-from alert_ros.model import ATTRIBUTES
 from alert_ros.model.model import Model
 from alert_ros.offline.shortlist import Shortlist, sketch
 from alert_ros.sources.folder import read_picture
@@ -51,7 +50,12 @@ def search_frames(
     workers: Workers,
 ) -> list[Hit]:
     """The frames strongest in the attributes, or most like an image in them (or in all)."""
-    columns = [ATTRIBUTES.index(name) for name in dict.fromkeys(attributes or ATTRIBUTES)]
+    known = model.predictor.features.attributes
+    if unknown := [name for name in attributes if name not in known]:
+        raise AlertError(
+            f"this older model does not know {unknown[0]}; search with the shipped one"
+        )
+    columns = [known.index(name) for name in dict.fromkeys(attributes or known)]
     try:
         target = _look(model, settings, read_picture(like))[0] if like else None
     except FrameError as error:

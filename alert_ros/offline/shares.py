@@ -11,8 +11,8 @@ from alert_ros.core.types import Array
 from alert_ros.gate.decision import ACTIONS, DROP
 from alert_ros.metrics.groups import number_groups
 from alert_ros.metrics.operating_point import share_estimate
+from alert_ros.model.damage import CAUSES
 from alert_ros.model.grades import Grades
-from alert_ros.offline.acceptance import KINDS
 from alert_ros.offline.measuring import Measurements
 
 
@@ -57,7 +57,7 @@ def acceptance(measurements: Measurements, grades: Grades | None) -> dict[str, A
         harmful = measurements.harmful(grades)
         trial_group = group[trials["number"].astype(int)]
         shares["harmful_faults_caught"] = _share(caught, harmful, trial_group)
-        for index, kind in enumerate(KINDS):
+        for index, kind in enumerate(CAUSES):
             of_kind = harmful & (trials["kind"] == index)
             shares["by_kind"][kind] = _share(caught, of_kind, trial_group)
     return shares

@@ -14,7 +14,7 @@ from alert_ros.model.features import Features
 from alert_ros.model.heads import CellHead, neighbours
 from alert_ros.model.network import CELLS, CHANNELS, COLUMNS, ROWS
 from alert_ros.training.deadline import Deadline
-from alert_ros.training.lessons import POINTS_IN_CELL, Lesson
+from alert_ros.training.lessons import Lesson
 from alert_ros.training.samples import Sample
 
 _LAYERS = (64, 32)
@@ -31,8 +31,7 @@ _LOSS_WEIGHTS, _CLASS_WEIGHT = np.array([5, 5, 3], np.float32), 2.0
 
 
 def _commonest_classes(lessons: Sequence[Lesson]) -> Array:
-    known = [lesson.classes for lesson in lessons if lesson.classes is not None]
-    ids, counts = np.unique(known[::5], return_counts=True)
+    ids, counts = np.unique([lesson.classes for lesson in lessons[::5]], return_counts=True)
     return ids[np.argsort(-counts, kind="stable")[:_MOST_CLASSES]]
 
 
@@ -40,8 +39,7 @@ def _targets(lessons: Sequence[Lesson], classes: Array) -> Array:
     """Lessons x cells x outputs."""
     losses = np.array([lesson.losses for lesson in lessons]).clip(0, 4)
     losses = np.dstack([losses, np.sqrt(losses[..., 1])]) * _LOSS_WEIGHTS
-    unknown = np.full((CELLS, POINTS_IN_CELL), classes[0])
-    points = np.array([unknown if each.classes is None else each.classes for each in lessons])
+    points = np.array([lesson.classes for lesson in lessons])
     shares = [(points == each).mean(axis=2, dtype=np.float32) * _CLASS_WEIGHT for each in classes]
     return np.dstack([losses, *shares])
 

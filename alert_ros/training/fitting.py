@@ -76,6 +76,7 @@ class Fitter:
     fit_frame_head: FrameFitter | None = None
     region: Region = WHOLE_FRAME
     dead_level: float = 0.0
+    floor: float | None = None
     seed: int = 0
     deadline: Deadline = field(default_factory=Deadline)
 
@@ -109,7 +110,7 @@ class Fitter:
             return Outcomes(score, self._quality[real], self.group[real], self._damaged[real])
 
         adaptation = Adaptation(
-            self._usual_cells, parts, mix, calibration, novelty, self.dead_level
+            self._usual_cells, parts, mix, calibration, novelty, self.dead_level, floor=self.floor
         )
         gain = gain_estimate(outcomes_of(adaptation))
         if gain.low <= 0:

@@ -17,7 +17,6 @@ from alert_ros.segmenters.base import ENTROPY_SIZE
 from alert_ros.segmenters.quality import Assessment
 
 _POINTS_ACROSS_CELL = 4
-POINTS_IN_CELL = _POINTS_ACROSS_CELL**2
 _MOST_TRIMMED = 0.1  # of a frame's width and height
 
 
@@ -27,7 +26,7 @@ class Lesson(NamedTuple):
     #: Cells x 2, as `CellHead` predicts them; nan where they are not known.
     losses: Array
     #: The segmenter's classes at a few points of each cell: cells x points.
-    classes: Array | None = None
+    classes: Array
 
     def scaled(self, left: float) -> Lesson:
         """With only that share of its quality left."""

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from time import perf_counter
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -23,6 +23,7 @@ from alert_ros.training.recipe import FEWEST_FRAMES, Recipe
 from alert_ros.training.samples import FAULTED_SHARE, Sampler
 from alert_ros.training.views import TrainingFrame
 
+Result = TypeVar("Result")
 #: Runs of the segmenter. With a small one, these take a few minutes on two cores.
 MOST_RUNS = 8500
 MOST_VIEWS = 32
@@ -51,10 +52,10 @@ class Plan(NamedTuple):
     #: For each frame, on average.
     views: float
     runs: Runs
-    seconds_per_run: float
-    minutes: float
-    #: The share of that time which the segmenter takes; fitting takes the rest.
+    #: The share of the time that making the samples takes; fitting takes the rest.
     sampling_share: float
+    seconds_per_run: float = 0.0
+    minutes: float = 0.0
 
     def __str__(self) -> str:
         minutes = f"about {self.minutes:.0f} minutes" if self.minutes >= 1.5 else "about a minute"
@@ -106,7 +107,7 @@ def make_plan(
     frames = min(frames, recipe.max_frames, max(available_frames(sources, recipe), 1))
     views = each.views_for(runs / frames, MOST_VIEWS)
     minutes = frames * each.for_views(views) * seconds_with_fitting / 60
-    return Plan(frames, views, each, seconds, minutes, seconds / workers / seconds_with_fitting)
+    return Plan(frames, views, each, seconds / workers / seconds_with_fitting, seconds, minutes)
 
 
 def _time_first_frame(
@@ -157,8 +158,13 @@ class Pace:
             self._runs_begun += plan.runs.for_views(frame.views)
             yield frame
 
-    def finish(self, frame: TrainingFrame) -> None:
-        self._runs_done += self._plan.runs.for_views(frame.views)
+    def finish(
+        self, results: Iterable[tuple[TrainingFrame, Result]]
+    ) -> Iterator[tuple[TrainingFrame, Result]]:
+        """Hands them on, and notes how fast they come."""
+        for frame, result in results:
+            self._runs_done += self._plan.runs.for_views(frame.views)
+            yield frame, result
 
     @property
     def _affordable_runs(self) -> float:

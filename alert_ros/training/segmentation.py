@@ -2,31 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
-from itertools import compress
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
-import numpy as np
-
-from alert_ros.core.errors import FrameError
-from alert_ros.core.types import Array
-from alert_ros.metrics.groups import number_groups
-from alert_ros.model.adaptation import log_quality
-from alert_ros.model.features import feature_set, intactness
-from alert_ros.model.grades import DEAD_LEVEL, is_ruined, share_that_counts, usual_intactness
-from alert_ros.model.heads import KernelHead
+from alert_ros.model.features import feature_set
 from alert_ros.model.model import Model
 from alert_ros.segmenters.base import Segmenter
 from alert_ros.segmenters.record import record_of
-from alert_ros.sources.progress import progress
-from alert_ros.sources.skips import Attempt, Skips
+from alert_ros.sources.skips import Attempt
 from alert_ros.sources.source import Source
 from alert_ros.sources.workers import Workers
 from alert_ros.training.assembly import model_of
+from alert_ros.training.collection import collect
 from alert_ros.training.deadline import Deadline
-from alert_ros.training.fitting import OF_SVM, Fitter
-from alert_ros.training.kernels import fit_svm
 from alert_ros.training.planning import (
     Pace,
     Plan,
@@ -34,121 +22,10 @@ from alert_ros.training.planning import (
     make_plan,
     masks_are_mostly_background,
 )
-from alert_ros.training.recipe import Recipe, check_enough
-from alert_ros.training.samples import FrameSamples, Sample, Sampler
+from alert_ros.training.recipe import Recipe
+from alert_ros.training.samples import Sampler
 from alert_ros.training.threshold import with_trained_threshold
-from alert_ros.training.views import TrainingFrame, with_partners
-
-_FITTING_SHARE = 0.8  # of the time left; the rest is for calibrating and saving
-
-
-@dataclass
-class Collection:
-    frames: list[FrameSamples]
-    groups: Array  # for each frame
-
-    @property
-    def samples(self) -> list[Sample]:
-        return [sample for frame in self.frames for sample in frame.samples]
-
-    @property
-    def sample_groups(self) -> Array:
-        return np.repeat(self.groups, [len(frame.samples) for frame in self.frames])
-
-
-def collect(
-    sources: Sequence[Source],
-    segmenter: Segmenter,
-    recipe: Recipe,
-    plan: Plan,
-    workers: Workers,
-    deadline: Deadline,
-) -> Collection:
-    """Run the segmenter on an even sample of the frames, and on their variants."""
-    results = _sampled(sources, segmenter, recipe, plan, workers, deadline)
-    usable = Skips().usable(progress(results, plan.frames, "segmenting"))
-    numbers, labels, frames = zip(*((f.number, f.group, found) for f, found in usable))
-    intact = _intactness([frame.samples[0] for frame in frames], recipe)
-    usually_intact = usual_intactness(intact)
-    ruined = is_ruined(intact, usually_intact)
-    check_enough(sources[0].path, int((~ruined).sum()), int(ruined.sum()))
-    recipe.metric.check_masks(all(frame.blank_truth for frame in compress(frames, ~ruined)))
-    kept = [_graded(*each, usually_intact, recipe) for each in zip(frames, ruined)]
-    # Blocks of time are cut by the sound frames, so that no fold is left without any.
-    groups = np.zeros(len(kept), int)
-    groups[~ruined] = number_groups(np.array(labels)[~ruined])
-    groups[ruined] = groups[~ruined][np.maximum(np.cumsum(~ruined)[ruined] - 1, 0)]
-    group_of = {
-        number: int(group) for number, group, bad in zip(numbers, groups, ruined) if not bad
-    }
-    return Collection([_with_partner_groups(frame, group_of) for frame in kept], groups)
-
-
-def _sampled(
-    sources: Sequence[Source],
-    segmenter: Segmenter,
-    recipe: Recipe,
-    plan: Plan,
-    workers: Workers,
-    deadline: Deadline,
-) -> Iterator[tuple[TrainingFrame, FrameSamples | FrameError]]:
-    sampler = Sampler(segmenter, feature_set(recipe.features), recipe)
-    frames = with_partners(even_sample(sources, recipe, plan.frames), recipe.seed)
-    pace = Pace(plan, deadline)
-    for frame, result in workers.map(Attempt(sampler), pace.begin(frames)):
-        pace.finish(frame)
-        yield frame, result
-
-
-def _intactness(samples: Sequence[Sample], recipe: Recipe) -> Array:
-    return np.array([intactness(each.features.cells, recipe.metric.region) for each in samples])
-
-
-def _graded(
-    frame: FrameSamples, ruined: bool, usually_intact: float, recipe: Recipe
-) -> FrameSamples:
-    """With the qualities that count. A ruined frame is no reference for views or faults."""
-    samples = [frame.samples[0]._replace(damaged=True)] if ruined else frame.samples
-    empty = np.array([sample.empty for sample in samples])
-    own_reference = ruined and not recipe.use_truth
-    shares = share_that_counts(_intactness(samples, recipe), usually_intact, empty, own_reference)
-    graded: list[Sample] = []
-    for sample, share in zip(samples, shares.tolist()):
-        original = graded[-1] if sample.original else None  # a damaged copy follows its original
-        graded.append(sample.scaled(share)._replace(original=original))
-    return frame._replace(samples=graded)
-
-
-def _with_partner_groups(frame: FrameSamples, group_of: dict[int, int]) -> FrameSamples:
-    """Views that were spliced with a ruined frame are left out."""
-    samples = [
-        sample if sample.partner is None else sample._replace(partner=group_of[sample.partner])
-        for sample in frame.samples
-        if sample.partner is None or sample.partner in group_of
-    ]
-    return frame._replace(samples=samples)
-
-
-def _fit_paper_head(
-    seed: int, samples: Sequence[Sample], vectors: Array, group: Array
-) -> KernelHead:
-    target = np.array([log_quality(1 - sample.quality) for sample in samples])
-    return fit_svm(vectors, target, group, feature_set("paper").blocks, seed=seed)
-
-
-def fitter_of(collection: Collection, recipe: Recipe, deadline: Deadline) -> Fitter:
-    fitter = Fitter(
-        collection.samples,
-        collection.sample_groups,
-        region=recipe.metric.region,
-        dead_level=DEAD_LEVEL,
-        seed=recipe.seed,
-        deadline=deadline.share(_FITTING_SHARE),
-    )
-    if recipe.features == "paper":
-        fitter.terms = OF_SVM
-        fitter.fit_frame_head = partial(_fit_paper_head, recipe.seed)
-    return fitter
+from alert_ros.training.views import with_partners
 
 
 def train(
@@ -164,17 +41,18 @@ def train(
     announce(plan)
     if recipe.use_truth and recipe.choose_measure and masks_are_mostly_background(sources, recipe):
         recipe = replace(recipe, metric=replace(recipe.metric, measure="balanced"))
-    collection = collect(sources, segmenter, recipe, plan, workers, deadline)
-    fit = fitter_of(collection, recipe, deadline).fit(workers.jobs)
-    frames = collection.frames
-    about = {
-        "sources": [source.path.absolute().name for source in sources],
-        "segmenter": f"{segmenter.name.rpartition('/')[2]} ({segmenter.identity[:12] or 'a node'})",
-        "frames": len(frames),
-        "ruined as recorded": f"{sum(f.samples[0].damaged for f in frames)} frames",
-        "samples": len(collection.samples),
-    }
-    meaning = recipe.metric.meaning(recipe.use_truth, any(f.gives_entropy for f in frames))
-    checksums = [frame.checksum for frame in frames]
-    model = with_trained_threshold(model_of(fit, recipe, meaning, checksums, about), recipe)
-    return replace(model, segmenter=record_of(segmenter, max(frame.size for frame in frames)))
+    sampler = Sampler(segmenter, feature_set(recipe.features), recipe)
+    frames = with_partners(even_sample(sources, recipe, plan.frames), recipe.seed)
+    pace = Pace(plan, deadline)
+    results = workers.map(Attempt(sampler), pace.begin(frames))
+    collection = collect(pace.finish(results), plan.frames, sources, recipe)
+    sound = collection.sound_frames
+    recipe.metric.check_masks(all(frame.blank_truth for frame in sound))
+    fit = collection.fitter(recipe, deadline).fit(workers.jobs)
+
+    name = f"{segmenter.name.rpartition('/')[2]} ({segmenter.identity[:12] or 'a node'})"
+    about = collection.about(sources) | {"segmenter": name}
+    meaning = recipe.metric.meaning(recipe.use_truth, any(each.gives_entropy for each in sound))
+    model = model_of(fit, recipe, meaning, collection.checksums, about)
+    record = record_of(segmenter, max(frame.size for frame in sound))
+    return replace(with_trained_threshold(model, recipe), segmenter=record)

@@ -8,19 +8,17 @@ import numpy as np
 from scipy.optimize import nnls
 
 from alert_ros.core.types import Array
+from alert_ros.model.damage import KINDS
 from alert_ros.model.heads import STRENGTH_STEPS, Sensitivity, excess_strengths
-from alert_ros.model.network import DAMAGE
 from alert_ros.training.samples import Sample
 
 _STEPS = len(STRENGTH_STEPS) - 1
 # Turns the loss that each step adds into slopes. No step may add less than 0, so the loss rises.
 _SLOPES = np.kron(
-    (np.eye(_STEPS) - np.eye(_STEPS, k=-1)) / np.diff(STRENGTH_STEPS), np.eye(len(DAMAGE))
+    (np.eye(_STEPS) - np.eye(_STEPS, k=-1)) / np.diff(STRENGTH_STEPS), np.eye(len(KINDS))
 )
 # What a typical segmenter loses at each step. It stands where the samples say nothing.
-_TYPICAL = np.outer(
-    [0.08, 0.15, 0.25, 0.25, 0.17], [bool(cause) for cause in DAMAGE.values()]
-).ravel()
+_TYPICAL = np.outer([0.08, 0.15, 0.25, 0.25, 0.17], [bool(kind.cause) for kind in KINDS]).ravel()
 _TYPICAL_WEIGHT = 0.5
 
 

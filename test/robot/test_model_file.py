@@ -6,7 +6,9 @@ import pytest
 from kit import BLACK, ROOT, covered, refusal, run, save, scene
 
 from alert_ros import AlertError, load_model
+from alert_ros.model.damage import KINDS
 from alert_ros.model.file import probe_picture, write_model
+from alert_ros.model.network import CHANNELS
 
 SHIPPED = ROOT / "models/default.npz"
 PLACES = "adaptation.parts.cell_head.places"
@@ -28,7 +30,7 @@ def altered(path, change):
     return path
 
 
-@pytest.mark.parametrize("name", ["format_1", "format_1_table", "format_2", "format_2_table"])
+@pytest.mark.parametrize("name", ["format_1", "format_1_table", "format_2", "format_2_table", "format_3"])
 def test_a_released_format_scores_as_it_did(name, tmp_path):
     """Each was written by its release. Never make these files again: add one for a new format."""
     original = load_model(ROOT / f"test/data/{name}.npz")
@@ -46,6 +48,12 @@ def test_a_released_format_scores_as_it_did(name, tmp_path):
             assert [each.familiar for each in predictions] == expected["familiar"]
             rows = [each.map.mean(axis=1) for each in predictions]
             assert np.allclose(rows, expected["map_rows"], atol=1e-4)
+
+
+def test_the_shipped_network_was_built_for_the_table_of_damage(model):
+    features = model.predictor.features
+    assert features.causes == tuple(kind.cause for kind in KINDS)
+    assert features.cells(scene()).shape[1] == CHANNELS
 
 
 def test_format_1_has_a_flat_map_and_refuses_a_region():

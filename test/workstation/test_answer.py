@@ -173,13 +173,15 @@ def test_one_picture_many_times(tmp_path, judge, noise):
     assert status == 4 and figures["reason"].startswith("these frames show")
 
 
-def test_a_gate_that_drops_most_of_a_sound_drive(tmp_path, judge):
+def test_a_gate_that_drops_most_of_a_sound_drive(tmp_path, judge, trained):
     """Its segmenter does badly on the dim frames, so that the gate drops no good one."""
     for index in range(100):
         frame = scene(1000 + index, SIZE)
-        save(tmp_path / f"in/{index}.png", dimmed(frame, 0.5) if index % 10 < 7 else frame)
+        save(tmp_path / f"in/{index}.png", dimmed(frame, 0.4) if index % 10 < 7 else frame)
         save(tmp_path / f"masks/{index}.png", ids(frame))
-    status, figures = judge(tmp_path / "in", "--masks", tmp_path / "masks")
+    rows = run("score", tmp_path / "in", "--model", trained).rows
+    strict = ["--threshold", np.quantile([float(row["score"]) for row in rows], 0.65)]
+    status, figures = judge(tmp_path / "in", "--masks", tmp_path / "masks", *strict)
     assert figures["outcome"]["good_dropped"] <= 1
     assert status == 3 and "sound for this camera" in figures["reason"]
 
@@ -201,12 +203,12 @@ def test_blank_frames_show_no_overlap(tmp_path, trained, colour):
 
 
 def test_a_report_speaks_plainly_in_the_words_of_the_node(tmp_path, shop, judge):
-    from alert_ros.model import ATTRIBUTES
+    from alert_ros.model.damage import CAUSES
 
     _, figures = judge(shop / "other/images", "--masks", shop / "other/masks", "--measure", "iou")
     page = re.sub(r'src="[^"]*"', "", (tmp_path / "r.html").read_text())
     assert "Mean IoU" in page and "mean mean" not in page.lower()
-    assert set(figures["acceptance"]["by_kind"]) == set(ATTRIBUTES)
+    assert set(figures["acceptance"]["by_kind"]) == set(CAUSES)
 
 
 def test_a_slow_segmenters_time_has_no_exponent(shop, monkeypatch):

@@ -1,7 +1,7 @@
 import cv2
 import numpy as np
 import pytest
-from kit import dimmed, refusal, run, save, scene
+from kit import ROOT, dimmed, refusal, run, save, scene
 from scipy.stats import weibull_min
 from sklearn.base import clone
 
@@ -70,6 +70,8 @@ def test_searching_a_folder(tmp_path):
     like = save(tmp_path / "like.png", cv2.GaussianBlur(scene(30), (0, 0), 4))
     assert hits("--like", like, "--top", 3) == ["blur"] * 3
     assert "foggy" in refusal("search", tmp_path / "in", "misty")
+    older = ["--model", ROOT / "test/data/format_2.npz"]
+    assert "older model" in refusal("search", tmp_path / "in", "rain_or_snow", *older)
 
 
 def test_hits_in_a_bag_are_not_neighbours(tmp_path):

@@ -54,7 +54,7 @@ def test_training_frames_are_flagged(tmp_path, shop, trained):
 
 
 def test_a_replay_reports_what_the_robot_would_have_warned_of(tmp_path):
-    frames = [panning(index, (96, 72)) for index in range(25)] + [BLACK[:72, :96]] * 80
+    frames = [panning(index, (96, 72)) for index in range(20)] + [BLACK[:72, :96]] * 85
     bag = write_bag(tmp_path / "bag", {"/image": frames})
     words = "at 3.0 s to 4.2 s: a long run of unreliable frames (dark)"
     assert (

@@ -39,14 +39,15 @@ def test_a_slow_segmenter_gets_fewer_samples_and_the_time_is_told(shop, monkeypa
 @pytest.mark.parametrize(("slowdown", "all_frames"), [(1, True), (2, True), (12, False)])
 def test_a_machine_that_turns_out_busy_takes_fewer_samples(clock, slowdown, all_frames):
     runs = planning.Runs(2, 1.75)
-    plan = planning.Plan(400, 5.0, runs, 0.01, 1.0, sampling_share=0.6)
+    plan = planning.Plan(400, 5.0, runs, sampling_share=0.6)
     pace = planning.Pace(plan, Deadline(120))
     frames = (TrainingFrame("", Pixels(BLACK), "", "", number=index) for index in range(400))
-    taken = []
-    for frame in pace.begin(frames):
+
+    def work(frame):
         clock[0] += runs.for_views(frame.views) * 0.01 * slowdown
-        pace.finish(frame)
-        taken.append(frame)
+        return frame, None
+
+    taken = [frame for frame, _ in pace.finish(map(work, pace.begin(frames)))]
     assert clock[0] < 0.6 * 120
     assert (len(taken) == 400) == all_frames and taken[-1].number > 390
     assert all(frame.views == 5 for frame in taken) == (slowdown == 1)

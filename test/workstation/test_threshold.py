@@ -72,6 +72,7 @@ def in_scale_of(model, outcomes):
 def test_a_raised_threshold_is_no_hair_trigger_in_a_new_scene(trained):
     model = load_model(trained)
     model = replace(model, threshold=model.grades.bad_under)
+    model.predictor.adaptation.raised_threshold = None
     outcomes = in_scale_of(model, robot(np.random.default_rng(0), skill=3, level=1.01))
     raised = with_default_threshold(model, outcomes, model.grades)
     assert raised.threshold > 0.93 * model.usual_quality

@@ -11,9 +11,10 @@ from station import cones, ids, with_cones, write_bag, write_data_set, write_onn
 
 from alert_ros import load_model
 from alert_ros.faults.drawing import is_grey
-from alert_ros.faults.simulation import FAULTS, apply_faults
+from alert_ros.faults.simulation import apply_faults
 from alert_ros.metrics.curves import best_threshold
 from alert_ros.metrics.operating_point import mix_weights
+from alert_ros.model.damage import FAULTS
 from alert_ros.sources.folder import read_picture
 
 UNSEEN = scene(500, (96, 72))
@@ -317,7 +318,7 @@ def test_bad_input_gets_one_line(training, shop, tmp_path):
         *training, "--segmenter", classifier, *output
     )
     assert "cannot be imported" in refusal(*training, "--segmenter", "absent:f", *output)
-    assert "needs --segmenter" in refusal(*training[:2], *output)
+    assert "need a segmenter" in refusal(*training[:2], *training[4:], *output)
     assert "only 1 usable" in refusal(
         "train", shop / "train/images/drive0/0.png", *training[2:4], *output
     )
@@ -332,7 +333,7 @@ def test_a_palette_mask_gives_its_ids(tmp_path):
     assert np.array_equal(read_picture(tmp_path / "mask.png").class_ids(), ids(UNSEEN))
 
 
-@pytest.mark.parametrize("kind", FAULTS)
+@pytest.mark.parametrize("kind", [fault.name for fault in FAULTS])
 def test_each_fault_grows_with_severity_and_keeps_mono_mono(kind):
     def damage(image, severity, seed=0):
         return apply_faults(image, {kind: severity}, np.random.default_rng(seed))
@@ -341,7 +342,8 @@ def test_each_fault_grows_with_severity_and_keeps_mono_mono(kind):
         np.mean([np.abs(damage(scene(), s, i) - 1.0 * scene()) for i in range(4)])
         for s in (0.1, 0.9)
     )
-    assert 0 < mild < severe or kind in ("dead_frame", "wrong_layout")  # those always ruin it
+    always_ruins = kind in ("dead_frame", "wrong_layout", "no_signal")
+    assert 0 < mild < severe or always_ruins
     assert is_grey(damage(scene()[..., [0, 0, 0]], 0.5))
     assert damage(scene()[:2, :3], 1).shape == (2, 3, 3)
 
