@@ -9,7 +9,7 @@
     max_rate: 0.0         # pass only the best frame of each 1/max_rate seconds; 0 is off
     monitor_only: false   # score every frame and pass every frame
     bit_depth: 0          # bits that the camera uses in 16-bit images, such as 12; 0 finds them
-    infrared: false       # 16UC1 frames are a picture, and no depth
+    infrared: false       # 16UC1 frames are a picture, and no depth; a narrow band is thermal
     region: [0.0, 0.0, 1.0, 1.0]  # the part of the frame that counts: left, top, right, bottom
     # use_sim_time: true  # follow /clock; and a still picture is not frozen
 

@@ -51,12 +51,12 @@ def covered(image, top=0.0, bottom=1.0, level=25):
 load_model_once = cache(load_model)
 
 
-def offer(gate, score, stamp, now, item=None, cause="dark", familiar=True):
+def offer(gate, score, stamp, now, item=None, cause="dark", familiar=True, clock=None):
     """Hand a gate a frame with that score; None is a frame that cannot be decoded."""
     scored = ScoredFrame(Prediction(score, cause, familiar, np.ones((6, 8))))
     if score is None:
         scored = ScoredFrame(None, FrameError("corrupt", "the JPEG is cut off"))
-    return gate.offer(item, Pixels(BLACK), stamp, now, scored)
+    return gate.offer(item, Pixels(BLACK), stamp, now, scored, clock)
 
 
 def panning(index, size=(320, 240)):

@@ -115,7 +115,7 @@ def info_message(store, time):
     return store.types[INFO](header(store, time), 240, 320, "", *matrices, 0, 0, region)
 
 
-def write_bag(path, topics, storage="mcap", compression=None, qos=(), first=0):
+def write_bag(path, topics, storage="mcap", compression=None, qos=(), first=0, received=stamp):
     """`topics` maps names to lists of pictures, or of None for camera_info, or of strings."""
     ros1 = storage == "ros1"
     store = ROS1 if ros1 else ROS2
@@ -147,5 +147,5 @@ def write_bag(path, topics, storage="mcap", compression=None, qos=(), first=0):
                         topic, message.__msgtype__, typestore=store, **extra
                     )
                 data = serialise(message, message.__msgtype__)
-                writer.write(connections[topic], stamp(index) + 1000 * (1 + order), data)
+                writer.write(connections[topic], received(index) + 1000 * (1 + order), data)
     return path

@@ -28,7 +28,7 @@ def run(options: Namespace) -> None:
     from alert_ros.model.runtime import runtime_name
 
     model = load_model(options.model)
-    print_model(model, options.model or "the shipped model")
+    print_model(model)
     cv2.setNumThreads(1)
     for size in ((640, 480), (1920, 1080)):
         score = partial(model.predict, cv2.resize(probe_picture(), size))
@@ -38,11 +38,11 @@ def run(options: Namespace) -> None:
         )
 
 
-def print_model(model: Model, name: object) -> None:
+def print_model(model: Model) -> None:
     from alert_ros.model.prediction import explained
     from alert_ros.segmenters.preprocessing import Preprocessing
 
-    print_line("model", name)
+    print_line("model", model.name)
     print_line("score predicts", explained(model.meaning))
     features = model.predictor.features
     print_line("features", f"{features.name}, version {features.version}")

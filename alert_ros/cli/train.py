@@ -43,7 +43,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from alert_ros.model.file import write_model
+    from alert_ros.model.file import read_model, write_model
     from alert_ros.sources.table import Table
     from alert_ros.training.deadline import Deadline
     from alert_ros.training.recipe import Recipe
@@ -84,4 +84,4 @@ def run(options: Namespace) -> None:
             print("With no segmenter, the gate learns only this camera's damage.", flush=True)
             model = train_for_camera(sources, recipe, workers, deadline)
     write_model(model, options.output)
-    print_model(model, options.output)
+    print_model(read_model(options.output))

@@ -58,4 +58,4 @@ def run(options: Namespace) -> None:
     print_line("would drop", tuned.provenance["would drop"])
     if options.output:
         write_model(tuned, options.output)
-        print_line("model", options.output)
+        print_line("model", load_model(options.output).name)

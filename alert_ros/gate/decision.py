@@ -35,6 +35,8 @@ class Decision(Generic[Item]):
     delay: int = 0
     action: str = ""
     frozen: bool = False
+    late: bool = False
+    range_is_a_guess: bool = False
 
     @property
     def score(self) -> float | None:
@@ -59,7 +61,7 @@ class Decision(Generic[Item]):
             return error.kind
         if self.scored.prediction and self.unreliable:
             return self.scored.prediction.cause
-        return "frozen" * self.frozen
+        return "frozen" if self.frozen else ""
 
     def status(self) -> Status:
         """As the node publishes it, `filter` records it and `score` prints it."""

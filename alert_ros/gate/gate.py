@@ -9,6 +9,7 @@ from alert_ros.gate.companions import Calibrations, Companion, Companions, Slot,
 from alert_ros.gate.decision import ERROR, OK, WARN, Decision, Item, Status
 from alert_ros.gate.frozen import FreezeWatch
 from alert_ros.gate.health import Health
+from alert_ros.gate.lateness import LatenessWatch
 from alert_ros.gate.lens import LensWatch
 from alert_ros.gate.link import LinkWatch
 from alert_ros.gate.load import LoadMonitor, Waiting
@@ -60,6 +61,7 @@ class Gate(Generic[Item]):
     ) -> None:
         self._is_stream = is_stream
         self._link = LinkWatch()
+        self._lateness = LatenessWatch()
         self.surroundings = Surroundings()
         self._now, self._required = now, list(companions)
         self._policy: Policy[Item] = Policy(settings)
@@ -102,23 +104,37 @@ class Gate(Generic[Item]):
     def camera_changed(self) -> None:
         """The next frame comes from another publisher, with a count and levels of its own."""
         self._load.restart()
+        self._lateness = LatenessWatch()
         self._link = LinkWatch()
         self._camera, self._most_bits = DeepCamera(), 0
 
     def offer(
-        self, item: Item, picture: Picture, stamp: int, now: int, scored: ScoredFrame | None = None
+        self,
+        item: Item,
+        picture: Picture,
+        stamp: int,
+        now: int,
+        scored: ScoredFrame | None = None,
+        clock: int | None = None,
     ) -> list[Decision[Item]]:
-        """Take a frame. It is scored here, unless a worker has done that."""
+        """Take a frame. It is scored here, unless a worker has done that.
+
+        `clock` is the time of its arrival as a live camera would stamp it, where that is known.
+        """
         self._now, timeline = now, self._policy.timeline
         if not scored:
-            picture = self._camera.read(picture, self.settings.infrared)
+            picture = self._camera.read(picture, stamp, self.settings.infrared)
             scored = score_frame(picture, self.model, self.settings)
-        if isinstance(picture, DeepPicture):
-            self._most_bits = max(self._most_bits, picture.found.bits)
         if self._is_stream:
             scored = self._link.checked(scored, timeline.now)
         frame = Decision(item, scored, self.threshold, now)
+        if isinstance(picture, DeepPicture):
+            self._most_bits = max(self._most_bits, picture.found.bits)
+            frame.range_is_a_guess = picture.found.is_a_guess and not self.settings.bit_depth
         decisions = self._policy.offer(frame, stamp)
+        if clock is not None:
+            is_late = self._lateness.is_late(stamp, clock, timeline.stamp_is_fresh)
+            frame.late = is_late and not self.settings.use_sim_time
         may_repeat = self.settings.use_sim_time and timeline.stamp_is_fresh
         frame.frozen = self._freeze.is_frozen(scored, frame.time, may_repeat)
         self._lens.look(scored, frame.time)
@@ -175,15 +191,19 @@ class Gate(Generic[Item]):
             **{topic: self._matchers[topic].problem for topic in self._required},
             **dict(self.surroundings.unforwarded),
         }
-        found = [Finding(WARN, text, name) for name, text in warnings.items() if text]
-        return sorted(self._health.findings(now) + found, key=lambda finding: -finding.level)
+        found = self._health.findings(now) + self._state.findings
+        found += [Finding(WARN, text, name) for name, text in warnings.items() if text]
+        return sorted(found, key=lambda finding: -finding.level)
 
     def diagnostics(self, now: int) -> Status:
         """The findings, the totals since the start, and the rates since the last call."""
         findings = self.findings(now)
         if not findings and (state := self.state(now)).level == WARN:
             findings = [state]
-        values = self._health.values(now) | {"threshold": f"{self.threshold:.4f}"}
+        values = self._health.values(now)
+        if self._lateness.age is not None:
+            values["age (ms)"] = f"{self._lateness.age / 1e6:.0f}"
+        values |= {"threshold": f"{self.threshold:.4f}", "model": self.model.name}
         message = " | ".join(finding.message for finding in findings)
         return Status(findings[0].level if findings else OK, message or "ok", values)
 

@@ -13,9 +13,6 @@ from alert_ros.model.prediction import HARD_SCENE
 
 _MEMORY = 5 * SECOND  # for which a passing problem stays in the report
 _LONG_RUN = 2 * SECOND
-_LONG_UNFAMILIAR = 4 * SECOND
-_UNFAMILIAR = "the scene is unfamiliar, so only damage is judged; train the gate on this scene too"
-_FROZEN = "the camera is frozen: it repeats one picture; restart its driver"
 
 
 class Health:
@@ -29,16 +26,12 @@ class Health:
         self._holds: deque[int] = deque(maxlen=10)
         self._recent: dict[str, tuple[int, Finding]] = {}
         self._run: tuple[int, str] | None = None  # when frames turned unreliable, and why now
-        self._unfamiliar = self._time = 0
-        self._frozen = False
+        self._time = 0
 
     def received(self, frame: Decision[Any]) -> None:
         self.counts["received"] += 1
         self.counts["unfamiliar"] += not frame.familiar
-        # It falls again while the scene is familiar, so one such frame does not end the finding.
-        step = min(frame.time - self._time, SECOND) * (-1 if frame.familiar else 1)
-        self._unfamiliar = min(max(self._unfamiliar + step, 0), 2 * _LONG_UNFAMILIAR)
-        self._time, self._frozen = frame.time, frame.frozen
+        self._time = frame.time
         if error := frame.scored.error:
             self._errors[error.kind] += 1
             message = f"frames cannot be decoded, and pass unscored: {error}"
@@ -70,12 +63,9 @@ class Health:
 
     def findings(self, now: int) -> list[Finding]:
         found = [finding for when, finding in self._recent.values() if now - when < _MEMORY]
-        warnings = {
-            "frozen": _FROZEN * self._frozen,
-            "long run": self._long_run(),
-            "unfamiliar": _UNFAMILIAR * (self._unfamiliar >= _LONG_UNFAMILIAR),
-        }
-        return found + [Finding(WARN, text, name) for name, text in warnings.items() if text]
+        if long_run := self._long_run():
+            found.append(Finding(WARN, long_run, "long run"))
+        return found
 
     def values(self, now: int) -> dict[str, str]:
         """Totals since the start, and rates since the last call."""

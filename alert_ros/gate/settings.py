@@ -38,7 +38,9 @@ class Settings:
     bit_depth: int = _setting(
         0, "Bits that the camera uses in 16-bit images; 0 finds their range.", range=(8, 16)
     )
-    infrared: bool = _setting(False, "16UC1 frames are a picture, and no depth.")
+    infrared: bool = _setting(
+        False, "16UC1 frames are a picture, and no depth; a narrow band of counts is thermal."
+    )
     region: Region = _setting(
         WHOLE_FRAME,
         "Left, top, right and bottom of the part of the frame that counts, as shares of it.",

@@ -49,8 +49,10 @@ class CompressedImage(Picture):
             pixels = pixels.astype(np.uint16) << 8
         if order == "mono" and pattern in BAYER:
             return pixels, pattern
-        if order == "bgr" and "compressed" in words and words[-1].startswith("rgb"):
-            return pixels, "rgb"
+        # The transport leaves a TIFF in the camera's own order, and names no other.
+        written = words[0] if words[-2:] == ["tiff", "compressed"] else words[-1]
+        if "compressed" in words and written.startswith("rgb"):
+            return pixels, order.replace("bgr", "rgb")
         return pixels, order
 
     @property

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import zipfile
 from collections.abc import Iterator, Mapping
@@ -27,6 +28,7 @@ from alert_ros.model.region import WHOLE_FRAME, checked_region
 FORMAT = "alert_ros"
 MAX_BYTES = 128 * 2**20
 PROBE_TOLERANCE = 0.005
+_HASH_DIGITS = 8
 _NEWEST_FORMAT = 3
 # Format 2 did not list the cause of each kind of damage that its network tells apart.
 _FORMAT_2_CAUSES = (
@@ -116,13 +118,21 @@ def read_model(path: str | PathLike[str] | None = None) -> Model:
     if not file.is_file():
         raise AlertError(f"{file}: no such model file")
     try:
-        return _checked_model(_read_arrays(file))
+        model = _checked_model(_read_arrays(file))
     except AlertError as error:
         raise AlertError(f"{file}: {error}") from None
     except ModuleNotFoundError as error:
         raise AlertError(f"{file}: its features need {error.name}, which is missing") from None
     except Exception as error:  # zipfile, zlib, numpy, json and both runtimes each have their own
         raise AlertError(f"{file}: the model file is damaged: {one_line(error)}") from None
+    model.name = _name_of(file)
+    return model
+
+
+def _name_of(file: Path) -> str:
+    """Fit for a ROS message, whatever bytes the file's name has."""
+    name = file.name.encode(errors="replace").decode()
+    return f"{name} {hashlib.sha256(file.read_bytes()).hexdigest()[:_HASH_DIGITS]}"
 
 
 def _read_arrays(file: Path) -> dict[str, Array]:

@@ -49,6 +49,8 @@ class Model:
     trained_on: Array | None = None
     #: The segmenter that it was trained for, and how that was fed; empty if there was none.
     segmenter: dict[str, Any] = field(default_factory=dict)
+    #: That of its file, and a short hash of it; empty until it has been read from one.
+    name: str = ""
     #: Text for people. Nothing may depend on it.
     provenance: dict[str, Any] = field(default_factory=dict)
 

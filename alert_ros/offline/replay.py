@@ -144,7 +144,8 @@ class Replay:
                 yield from gate.tick(now)
                 watch.before_frame(now)
                 item = Replayed(len(self.states), frame, extra)
-                yield from gate.offer(item, frame.picture, frame.stamp or 0, now, scored)
+                stamp = frame.stamp or 0
+                yield from gate.offer(item, frame.picture, stamp, now, scored, clock=now)
                 self.states.append(gate.state(now).level)
             self.dropped_companions += [each for each in gate.take_companions() if not each.passed]
         for finding in watch.finish():

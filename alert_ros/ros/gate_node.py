@@ -82,17 +82,17 @@ class GateNode(Node):
         self._release_timer.cancel()
         self.add_on_set_parameters_callback(self._change)
         self._watch()
-        self.get_logger().info(
-            f"{source.full} -> {output.full} at threshold {self._gate.threshold:.3f}"
-        )
+        self._log_model()
 
     def destroy_node(self) -> None:
         if self.context.ok() and hasattr(self, "_reporter"):  # Kilted destroys a refused node too
-            self._reporter.farewell()
+            self._reporter.farewell(self._gate.model.name)
         super().destroy_node()
 
     def _receive(self, batch: list[Received]) -> None:
-        gate, now = self._gate, self._now()
+        gate = self._gate
+        now = self._now()
+        clock = self.get_clock().now().nanoseconds
         size_before, self._frame_size = self._frame_size, len(batch[-1][0])
         if not size_before:
             self._survey()
@@ -101,9 +101,9 @@ class GateNode(Node):
         skipped = gate.admit(waiting, now, len(self._input.publishers))
         for (message, _), (header, picture) in zip(batch[skipped:], images[skipped:]):
             started = time.perf_counter_ns()
-            self._publish(gate.offer((message, header), picture, header.stamp, now))
+            self._publish(gate.offer((message, header), picture, header.stamp, now, clock=clock))
             gate.took(time.perf_counter_ns() - started)
-        self._reporter.state(gate.state(now))
+        self._reporter.state(gate.state(now), gate.model.name)
 
     def _receive_companions(self, topic: str, batch: list[Received]) -> None:
         for message, _ in batch:
@@ -141,7 +141,7 @@ class GateNode(Node):
         if self._watches % _WATCHES_PER_REPORT == 0:
             self._survey()
             self._reporter.diagnostics(self._gate.diagnostics(now))
-        self._reporter.state(self._gate.state(now))
+        self._reporter.state(self._gate.state(now), self._gate.model.name)
 
     def _survey(self) -> None:
         """Tell the gate what the graph and the middleware show."""
@@ -165,4 +165,12 @@ class GateNode(Node):
             self._publish(self._gate.configure(model, settings))
         except AlertError as error:
             return SetParametersResult(successful=False, reason=str(error))
+        if "model" in values:
+            self._log_model()
+            self._reporter.state(self._gate.state(self._now()), model.name)
         return SetParametersResult(successful=True)
+
+    def _log_model(self) -> None:
+        source, output = self._topics.images
+        decided = f"by the model {self._gate.model.name} at threshold {self._gate.threshold:.3f}"
+        self.get_logger().info(f"{source.full} -> {output.full} {decided}")

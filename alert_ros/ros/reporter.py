@@ -14,8 +14,8 @@ from rclpy.node import Node
 from sensor_msgs.msg import Image
 from std_msgs.msg import Float32
 
-from alert_ros.gate.decision import OK, STALE, Decision, Status
-from alert_ros.gate.state import Finding
+from alert_ros.gate.decision import OK, Decision, Status
+from alert_ros.gate.state import STOPPED, Finding
 from alert_ros.images.messages import Header
 from alert_ros.ros.messages import image_message, set_header
 from alert_ros.ros.preview import draw_preview
@@ -36,7 +36,7 @@ class Reporter:
         self._states = lean_publisher(node, DiagnosticStatus, "~/state", qos("reliable", 1, True))
         self._previews = lean_publisher(node, Image, "~/preview", 1)
         self._diagnostics = lean_publisher(node, DiagnosticArray, "/diagnostics", 10)
-        self._state: Finding | None = None
+        self._state: tuple[Finding, str] | None = None
         self._reports = 0
         # Reused, since building a message in Python costs a good part of a score.
         self._decision = DiagnosticArray(status=[self._status("decision", Status(OK, "", {}))])
@@ -67,14 +67,15 @@ class Reporter:
         if self._previews.get_subscription_count():
             self._previews.publish(image_message(draw_preview(decision), header))
 
-    def state(self, state: Finding) -> None:
-        if state != self._state:
-            self._state = state
-            self._states.publish(self._status("state", Status(state.level, state.message, {})))
+    def state(self, state: Finding, model: str) -> None:
+        if (state, model) != self._state:
+            self._state = (state, model)
+            values = {"reason": state.problem, "model": model}
+            self._states.publish(self._status("state", Status(state.level, state.message, values)))
 
-    def farewell(self) -> None:
+    def farewell(self, model: str) -> None:
         """Or a planner would keep the last OK."""
-        self.state(Finding(STALE, "the gate has stopped"))
+        self.state(STOPPED, model)
         self._states.wait_for_all_acked(Duration(seconds=0.2))
 
     def diagnostics(self, status: Status) -> None:

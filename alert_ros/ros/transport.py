@@ -39,7 +39,9 @@ def profile_environment() -> dict[str, str]:
     if _profile() or os.environ.get("FASTDDS_BUILTIN_TRANSPORTS") or not _has_room():
         return {}
     # ROS confines traffic with a transport of its own, so the profile's must be confined too.
-    local = "_localhost" if os.environ.get("ROS_LOCALHOST_ONLY") == "1" else ""
+    # Kilted, which brought Fast DDS 3, ignores that variable.
+    is_confined = os.environ.get("ROS_LOCALHOST_ONLY") == "1" and "FASTDDS" not in _library_names()
+    local = "_localhost" if is_confined else ""
     file = resource(f"config/fastdds_large_images{local}.xml")
     return {f"{_library_names()[0]}_DEFAULT_PROFILES_FILE": str(file)}
 
@@ -60,11 +62,11 @@ class Transport:
     def blockage(self, size: int, reliability: str, subscribers: Sequence[Any]) -> str:
         """Why frames that we publish do not reach those subscribers; a publisher is never told."""
         wanted = {each.qos_profile.reliability for each in subscribers}
-        if reliability == "best_effort" and ReliabilityPolicy.RELIABLE in wanted:
+        is_mismatch = reliability == "best_effort" and ReliabilityPolicy.RELIABLE in wanted
+        if is_mismatch and self._name != "zenoh":  # which matches any two reliabilities
             return "a reliable subscriber gets no frames; set output_reliability to reliable"
-        # Sending again makes up for a small segment, but not at any size.
-        at_risk = ReliabilityPolicy.BEST_EFFORT in wanted or (wanted and size > _SHIPPED_SEGMENT)
-        if at_risk and self._segment and size > self._segment:
+        # For a reliable subscriber, sending again makes up for a small segment.
+        if ReliabilityPolicy.BEST_EFFORT in wanted and self._segment and size > self._segment:
             return f"passed frames are lost on their way out; {_larger_segment(size, 'the gate')}"
         return ""
 

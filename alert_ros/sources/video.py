@@ -56,7 +56,8 @@ class Video(Source):
                 first = frame.time if first is None else first
                 shown = None if first is None or frame.time is None else frame.time - first
                 time = time + self._period if shown is None or shown <= time else shown
-                stamp, picture = round(time * SECOND), camera.read(VideoPicture(frame))
+                stamp = round(time * SECOND)
+                picture = camera.read(VideoPicture(frame), stamp)
                 # Frames keep their numbers after a loss, since masks are named by them.
                 number = max(read, round(time / self._period)) if reader.is_damaged else read
                 yield Frame(str(number), picture, name, name, stamp, stamp)

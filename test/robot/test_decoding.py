@@ -219,3 +219,11 @@ def test_cv_bridge_reads_what_the_gate_passes(rig):
     rig.send(encode(scene(0, (128, 96)), "rgb8"))
     rig.passed_stamps(1)
     assert np.array_equal(read_with_cv_bridge(rig.passed)[0], scene(0, (128, 96)))
+
+
+@pytest.mark.parametrize("encoding", ["rgb8", "bgr8", "rgba8", "bgra8"])
+def test_a_tiff_of_the_transport_is_in_the_cameras_own_order(encoding):
+    """It hands the camera's bytes to OpenCV's encoder as they are."""
+    pixels = np.frombuffer(encode(scene(), encoding).data, "u1").reshape(240, 320, -1)
+    picture = CompressedImage(compress(pixels, ".tiff"), f"{encoding}; tiff compressed ")
+    assert np.array_equal(picture.bgr(), scene())

@@ -1,10 +1,13 @@
 """The gate's state, findings and losses. Time is passed in, so nothing here waits."""
 
+import re
+
 import cv2
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from kit import BLACK, SECOND, TICK, covered, load_model_once, offer, panning, scene
+from kit import BLACK, ROOT, SECOND, TICK, covered, load_model_once, offer, panning, scene
 
 from alert_ros.gate.decision import ERROR, OK, STALE, WARN
 from alert_ros.gate.gate import Gate
@@ -36,6 +39,9 @@ class Camera:
 
     def state(self, after=0.0):
         return self.gate.state(self.now + round(after * SECOND)).level
+
+    def reason(self):
+        return self.gate.state(self.now).problem
 
     def findings(self, after=0.0):
         found = self.gate.findings(self.now + round(after * SECOND))
@@ -82,12 +88,61 @@ def test_a_long_run_of_unreliable_frames_is_a_finding():
     assert "lens" not in camera.show(0.1, cause="hard_scene").findings()["long run"].message
 
 
-def test_an_unfamiliar_scene_is_a_finding_when_it_lasts():
-    camera = Camera().show(0.9, 3.5, familiar=False)
-    assert camera.findings() == {}
-    camera.show(0.9, 1, familiar=False).show(0.9, 0.1)
-    assert "train the gate" in camera.findings()["unfamiliar"].message and camera.state() == OK
-    assert camera.show(0.9, 1).findings() == {}
+def test_a_scene_that_stays_unfamiliar_is_a_warning_and_its_frames_pass():
+    camera = Camera().show(0.9, 2.8, familiar=False)
+    assert camera.findings() == {} and camera.reason() == "ok"
+    camera.show(0.9, 1.5, familiar=False).show(0.9, 0.5)
+    assert "train the gate" in camera.findings()["unfamiliar"].message
+    assert (camera.state(), camera.reason()) == (WARN, "unfamiliar")
+    assert all(decision.passed for decision in camera.decisions)
+    assert camera.show(0.9, 2).findings() == {} and camera.state() == OK
+
+
+def test_each_reason_is_in_the_manual():
+    from alert_ros.gate import state
+
+    reasons = {each.problem for each in vars(state).values() if isinstance(each, state.Finding)}
+    manual = (ROOT / "docs/node.md").read_text().partition("## The state")[2]
+    listed = re.findall(r"^\| [A-Z]+ \| `(\w+)` \|", manual, re.MULTILINE)
+    assert sorted(listed) == sorted({*reasons, "undelivered"})
+
+
+def test_the_reason_follows_what_is_wrong():
+    camera = Camera()
+    assert camera.reason() == "no_input"
+    assert [camera.show(s, 1).reason() for s in (0.9, 0.1, None)] == [
+        "ok",
+        "unreliable",
+        "unscored",
+    ]
+
+
+EPOCH = 1_800_000_000 * SECOND
+
+
+@pytest.mark.parametrize(
+    ("age_at", "settings", "is_late"),
+    [
+        (lambda second: min(second / 2, 5), {}, True),
+        (lambda second: 0.03 + 5 * (second > 3), {}, True),
+        (lambda second: 3 + second / 2, {}, True),
+        (lambda second: 5, {}, False),
+        (lambda second: -5, {}, False),
+        (lambda second: 1.5 * (3 < second < 3.05), {}, False),
+        (lambda second: 86400 + second / 2, {}, False),  # a bag at half speed
+        (lambda second: second / 2, {"use_sim_time": True}, False),
+    ],
+)
+def test_frames_that_fall_behind_the_clock(age_at, settings, is_late):
+    camera = Camera(**settings)
+    for index in range(300):
+        camera.now += TICK
+        age = round(age_at(index / 25) * SECOND)
+        stamp = EPOCH + index * TICK
+        offer(camera.gate, 0.9, stamp, camera.now, clock=stamp + age)
+    assert camera.reason() == ("late" if is_late else "ok")
+    assert ("late" in camera.findings()) == is_late
+    assert camera.counts()["age (ms)"] == str(round(age / 1e6))
 
 
 def test_frames_that_cannot_be_decoded_are_an_error_for_a_while():
@@ -162,6 +217,22 @@ def test_a_frozen_camera_is_named_and_its_frames_still_pass(stamp):
     assert "restart" in camera.findings()["frozen"].message
     assert all(decision.passed for decision in camera.decisions)
     assert camera.film(panning, 0.2, stamp).state() == OK and camera.findings() == {}
+
+
+@pytest.mark.parametrize("buffers", [2, 4, 12])
+def test_old_buffers_that_go_round_are_frozen(buffers):
+    camera = Camera().film(panning, 2).film(lambda index: panning(19 - index % buffers), 2.5)
+    assert (camera.reason(), camera.decisions[-1].cause) == ("frozen", "frozen")
+
+
+def test_a_long_loop_is_frozen_only_if_it_stands_still():
+    """Behind a codec, a frozen picture differs a little within each group of frames."""
+
+    def refined(index):
+        return scene() + np.random.RandomState(index % 30).randint(0, 2, (240, 320, 1), np.uint8)
+
+    assert Camera().film(refined, 4.2).reason() == "frozen"
+    assert Camera().film(lambda index: panning(index % 30), 5).reason() == "ok"
 
 
 def test_what_only_looks_frozen():

@@ -1,12 +1,18 @@
 """What the running node tells a planner. test_gate.py has the same rules in more detail."""
 
 import itertools
+import time
 
+import numpy as np
 import pytest
-from kit import BLACK, SECOND, TICK, panning, scene
+from kit import BLACK, ROOT, SECOND, TICK, panning, run, scene
 from rig import image, level, values
+
+# isort: split
+from rclpy.parameter import Parameter
 from sensor_msgs.msg import Image
 
+from alert_ros.images.raw import RawImage
 from alert_ros.ros.subscription import TELLS_MORE
 
 OK, WARN, ERROR, STALE = range(4)
@@ -46,6 +52,69 @@ def test_black_frames_are_a_warning_whatever_the_parameters(rig, parameters):
         rig.send(panning(index) if index < 4 else BLACK, index * TICK)
     rig.idle(0.05)
     assert [level(state) for state in states][-2:] == [OK, WARN]
+
+
+def reason(rig, states):
+    rig.idle(0.05)
+    return values(states[-1])["reason"]
+
+
+def test_two_old_buffers_with_fresh_stamps(rig):
+    rig.start()
+    states = rig.states()
+    for index in range(30):
+        rig.send(panning(index % 2), SECOND + index * TICK)
+    assert (reason(rig, states), level(states[-1])) == ("frozen", WARN)
+
+
+@pytest.mark.parametrize(("first_age", "expected"), [(0, "late"), (86400, "ok")])
+def test_frames_that_fall_five_seconds_behind(rig, first_age, expected):
+    rig.start()
+    states, start = rig.states(), time.time_ns() - first_age * SECOND
+    rig.send(panning(0), start)
+    for index in range(1, 40):  # the clock cannot be moved, so the stamps go back
+        rig.send(panning(index), start - 5 * SECOND + index * TICK)
+    assert reason(rig, states) == expected
+    assert float(values(rig.diagnosis())["age (ms)"]) > 1000 * (first_age + 3)
+
+
+def deep(index, black, white):
+    noise = np.random.RandomState(index).normal(0, 2, (240, 320))
+    counts = (black + panning(index)[..., 1] / 255 * (white - black) + noise).clip(0).astype("<u2")
+    return counts, RawImage(320, 240, "mono16", 640, counts.data.cast("B"))
+
+
+def test_a_deep_camera_that_starts_in_the_dark(rig):
+    rig.start()
+    states = rig.states()
+    for index in range(20):
+        rig.send(deep(index, 0, 300)[1], SECOND + index * TICK)
+    assert reason(rig, states) == "unknown_range" and OK not in map(level, states)
+    for index in range(20, 70):
+        rig.send(deep(index, 0, 4095)[1], SECOND + index * TICK)
+    assert reason(rig, states) == "ok"
+
+
+def test_a_hot_object_does_not_blind_a_thermal_camera(rig):
+    rig.start()
+    for index in range(40):
+        counts, frame = deep(index, 4000, 5000)
+        if index in range(5, 20):
+            counts[100:124, 100:124] = 16383
+        assert rig.send(frame, SECOND + index * TICK)["action"] == "pass"
+
+
+def test_the_state_the_diagnostics_and_the_log_name_the_model(rig, capfd):
+    path = ROOT / "test/data/format_2.npz"
+    shipped, other = (run("info", *given).out.split(None, 3)[1:3] for given in ([], [path]))
+    gate = rig.start()
+    states = rig.states()
+    assert values(rig.until(lambda: states)[-1])["model"].split() == shipped
+    gate.set_parameters([Parameter("model", value=str(path))])
+    rig.until(lambda: values(states[-1])["model"].split() == other)
+    assert values(rig.diagnosis())["model"].split() == other
+    log = capfd.readouterr().err
+    assert " ".join(shipped) in log and " ".join(other) in log
 
 
 def test_a_coarse_clock_keeps_max_rate(rig):

@@ -8,7 +8,17 @@ from types import SimpleNamespace
 import psutil
 import pytest
 from kit import SECOND, TICK, scene
-from rig import BEST_EFFORT, Rig, discovery_server, image, level, ran_apart, stamp_of, stamped
+from rig import (
+    BEST_EFFORT,
+    LATCHED,
+    Rig,
+    discovery_server,
+    image,
+    level,
+    ran_apart,
+    stamp_of,
+    stamped,
+)
 
 # isort: split
 from diagnostic_msgs.msg import DiagnosticArray
@@ -61,6 +71,23 @@ def test_4k_gets_a_remedy_that_works(rig, tmp_path):
         assert relay(other, (3840, 2160), 4, env=environment)[1] >= 3
 
 
+def test_4k_to_a_reliable_subscriber_is_no_warning(rig):
+    rig.process("gate", threshold=0)
+    rig.connect()
+    states, frame = rig.states(), image(scene(0, (3840, 2160)))
+    for index in range(3):
+        rig.send(stamped(frame, SECOND + index * TICK))
+    assert len(rig.passed_stamps(3)) == 3
+    assert not any("lost" in state.message for state in states)
+
+
+def test_zenoh_serves_a_reliable_subscriber_from_a_best_effort_output(monkeypatch):
+    subscribers = [SimpleNamespace(qos_profile=LATCHED)]
+    assert transport.Transport().blockage(1000, "best_effort", subscribers)
+    monkeypatch.setattr(transport, "get_rmw_implementation_identifier", lambda: "rmw_zenoh_cpp")
+    assert not transport.Transport().blockage(1000, "best_effort", subscribers)
+
+
 def test_a_killed_gate_leaves_no_segment_behind_the_next(rig):
     def segment_of(process):
         paths = (each.path for each in psutil.Process(process.pid).memory_maps())
@@ -84,7 +111,10 @@ def test_the_profile_is_given_unless_the_user_has_one_or_there_is_no_room(monkey
     ((variable, file),) = transport.profile_environment().items()
     assert Path(file).samefile(transport.resource("config/fastdds_large_images.xml"))
     monkeypatch.setenv("ROS_LOCALHOST_ONLY", "1")
-    assert "<address>127.0.0.1<" in Path(transport.profile_environment()[variable]).read_text()
+    is_confined = (
+        "<address>127.0.0.1<" in Path(transport.profile_environment()[variable]).read_text()
+    )
+    assert is_confined == (variable.startswith("FASTRTPS"))  # Kilted ignores the variable
     monkeypatch.setenv(variable, "own.xml")
     assert transport.profile_environment() == {}
     monkeypatch.delenv(variable)

@@ -5,8 +5,8 @@ from unittest.mock import ANY
 
 import numpy as np
 import pytest
-from kit import BLACK, ROOT, attempt, covered, dimmed, panning, refusal, run, save, scene
-from station import drive, ids, with_cones, write_bag
+from kit import BLACK, ROOT, SECOND, TICK, attempt, covered, dimmed, panning, refusal, run, save, scene
+from station import drive, ids, stamp, with_cones, write_bag
 
 from alert_ros import load_model
 
@@ -63,6 +63,15 @@ def test_a_replay_reports_what_the_robot_would_have_warned_of(tmp_path):
     (finding,) = evaluate(tmp_path, bag)["findings"]
     assert (finding["problem"], finding["first"]) == ("long run", 3.0)
     assert "a long run of unreliable frames" in (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("delay", "problems"), [(lambda index: index * TICK // 2, ["late"]), (lambda _: 5 * SECOND, [])]
+)
+def test_frames_that_were_received_later_and_later_are_found(tmp_path, delay, problems):
+    frames = [panning(index) for index in range(100)]
+    bag = write_bag(tmp_path / "bag", {"/image": frames}, received=lambda i: stamp(i) + delay(i))
+    assert [finding["problem"] for finding in evaluate(tmp_path, bag)["findings"]] == problems
 
 
 def test_unfamiliar_frames_are_told(tmp_path, bag):

@@ -104,6 +104,15 @@ def test_video_in_a_bag_that_starts_between_key_frames(
     assert capfd.readouterr().err == ""
 
 
+@pytest.mark.parametrize(("noise", "is_frozen"), [(0, True), (3, False)])
+def test_a_frozen_sensor_behind_h264_is_told_from_a_still_scene(tmp_path, noise, is_frozen):
+    rng = np.random.default_rng(0)
+    frames = [(scene() + rng.normal(0, noise, (240, 320, 1))).clip(0, 255) for _ in range(200)]
+    sent = packets("libx264", [frame.astype("u1") for frame in frames])
+    rows = run("score", write_stream(tmp_path / "a", FOXGLOVE, "h264", sent)).rows
+    assert any(row["cause"] == "frozen" for row in rows) == is_frozen
+
+
 def test_every_verb_reads_video_and_filter_says_why_not(tmp_path, shop):
     path = write_stream(tmp_path / "a", FOXGLOVE, "h264", sent := packets("libx264"))
     segmenter = ["--segmenter", shop / "segmenter.onnx"]

@@ -57,7 +57,7 @@ class BagCamera(Source):
         masks = {role: _MaskTrack(self.bag, topic) for role, topic in self._masks.items()}
         camera = DeepCamera()
         for frame in self._decoded() if self.first_packet else self._as_recorded():
-            frame.picture = camera.read(frame.picture, self._infrared)
+            frame.picture = camera.read(frame.picture, frame.stamp or 0, self._infrared)
             for role, track in masks.items():
                 setattr(frame, role, track.at(frame.stamp or 0))
             yield frame
