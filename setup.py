@@ -14,6 +14,7 @@ TRAIN = [
     "mcap>=1.2",
     "onnxruntime>=1.16",
     "pillow>=9",
+    "pycocotools>=2.0.9",
     "pyyaml>=5",
     "rosbags>=0.11,<0.12",
     "scikit-image>=0.22",

@@ -20,7 +20,7 @@ def run(options: Namespace) -> None:
     from alert_ros.offline.filter import filter_bag
 
     settings = shared.settings_of(options)
-    (camera,) = shared.sources_of(options, settings)
+    camera = shared.sources_of(options, settings)[0]
     check_output(options.output, camera.protected)
     model, workers = load_model(settings.model), shared.workers_of(options)
     actions = filter_bag(camera, options.output, model, settings, workers)

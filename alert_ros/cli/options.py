@@ -45,7 +45,9 @@ def number(low: float, high: float = math.inf, kind: type = float) -> Callable[[
 
 def add_sources(parser: ArgumentParser, count: str | int = "+", name: str = "SOURCE") -> None:
     parser.add_argument("sources", nargs=count, type=Path, metavar=name)
-    parser.add_argument("--topic", help="the camera, for a bag that has several")
+    parser.add_argument(
+        "--topic", help="the camera, for a bag or a LeRobot data set that has several"
+    )
     parser.add_argument(
         "-j",
         "--jobs",
@@ -109,17 +111,23 @@ def settings_of(options: Namespace) -> Settings:
 def sources_of(options: Namespace, settings: Settings, ignore: int = 255) -> list[Source]:
     """`ignore` is the id that a label map's unlabelled pixels get, unless the options give one."""
     from alert_ros.sources.folder import ImageFolder
+    from alert_ros.sources.labels.label_map import read_label_map
     from alert_ros.sources.masks import with_masks
-    from alert_ros.sources.opening import open_source
+    from alert_ros.sources.opening import open_source, recordings_in
     from alert_ros.sources.table import is_table
 
-    paths = list({path.resolve(): path for path in options.sources}.values())
+    given = [path for each in options.sources for path in recordings_in(each, options.topic)]
+    paths = list({path.resolve(): path for path in given}.values())
     if len(paths) > 1 and any(map(is_table, paths)):
         raise AlertError("a table cannot be given together with other sources")
     topics = [getattr(options, name, None) for name in ("topic", "truth_topic", "mask_topic")]
-    sources = [open_source(path, *topics, infrared=settings.infrared) for path in paths]
+    if getattr(options, "ignore", None) is not None:
+        ignore = options.ignore
+    labels = None
+    if getattr(options, "truth_topic", None) and options.label_map:
+        labels = read_label_map(options.label_map, ignore)
+    sources = [open_source(p, *topics, infrared=settings.infrared, labels=labels) for p in paths]
     if masks := getattr(options, "masks", None):
-        ignore = ignore if options.ignore is None else options.ignore
         return with_masks(sources, masks, options.label_map, ignore)
     for source in sources:
         if isinstance(source, ImageFolder):

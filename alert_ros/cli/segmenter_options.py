@@ -76,10 +76,18 @@ def add_segmenter(parser: ArgumentParser, recorded: bool, checked: bool = True) 
 
     group = parser.add_argument_group("the truth")
     one = group.add_mutually_exclusive_group()
-    one.add_argument("--masks", type=Path, metavar="DIR", help="true masks, named as the frames")
+    one.add_argument(
+        "--masks",
+        type=Path,
+        metavar="DIR",
+        help="true masks or YOLO labels named as the frames, or COCO JSON",
+    )
     one.add_argument("--truth-topic", metavar="TOPIC", help="true masks in the bag")
     group.add_argument(
-        "--label-map", type=Path, metavar="FILE", help="the classes of colour masks, in order"
+        "--label-map",
+        type=Path,
+        metavar="FILE",
+        help="the ids of the classes, by their names or colours",
     )
     group.add_argument(
         "--measure",

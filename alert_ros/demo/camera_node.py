@@ -18,7 +18,7 @@ from alert_ros.core.types import Array
 from alert_ros.demo.scene import decoded, moving_camera, with_passing_faults
 from alert_ros.gate.companions import camera_info_topic
 from alert_ros.images.messages import Header
-from alert_ros.ros.messages import image_message
+from alert_ros.ros.messages import image_message, pinhole_calibration
 from alert_ros.ros.parameters import declare_fixed
 from alert_ros.sources.opening import open_source
 
@@ -58,6 +58,6 @@ class CameraNode(Node):
         if (frame := next(self._frames, None)) is None:
             self._timer.cancel()
             return
-        image = image_message(frame, Header(self.get_clock().now().nanoseconds, "camera"))
-        self._infos.publish(CameraInfo(header=image.header, height=image.height, width=image.width))
-        self._images.publish(image)
+        header = Header(self.get_clock().now().nanoseconds, "camera")
+        self._infos.publish(pinhole_calibration(frame, header))
+        self._images.publish(image_message(frame, header))

@@ -60,16 +60,23 @@ class CompressedImage(Picture):
         is_deep_png = self.data.startswith(b"\x89PNG") and self.data[24:25] == b"\x10"
         return is_deep_png or self._words[0].endswith("16")
 
+    @property
+    def has_palette(self) -> bool:
+        return self.data.startswith(b"\x89PNG") and self.data[25:26] == b"\x03"
+
     def as_infrared(self) -> Picture:
         return replace(self, format=re.sub(r"(?i)^16UC1(?!.*depth)", "mono16", self.format))
 
     def levels(self, pixels: Array, order: str) -> Levels:
         return find_levels(pixels, order == "mono", self._is_coarse)
 
-    def class_ids(self) -> Array:
+    def mask_pixels(self) -> Array:
         if self.data.startswith(_JPEG):
             raise FrameError("bad_mask", "a JPEG, which does not keep class ids; use PNG")
-        return Pixels(self._decode(0)[0]).class_ids()
+        pixels, _ = self._decode(0)
+        if pixels.ndim == 3 and self._words[-1].startswith("rgb"):
+            pixels = pixels[..., ::-1]
+        return Pixels(pixels).mask_pixels()
 
     @cached_property
     def _words(self) -> list[str]:

@@ -15,6 +15,7 @@ from alert_ros.images.levels import Levels, find_levels
 
 MAX_PIXELS = 64_000_000
 THUMBNAIL_SIZE = (320, 240)
+_CARLA_CLASSES = 64  # at most; a brighter red is a colour
 #: A JPEG is decoded at no less than this many times that size; the second keeps its noise.
 DETAIL, FINE_DETAIL = 1.1, 2.0
 # OpenCV names a Bayer pattern by its second row and column; ROS by its top-left cell.
@@ -69,10 +70,18 @@ class Picture(ABC):
 
     def class_ids(self) -> Array:
         """The image as a mask."""
+        return plain_ids(self.mask_pixels())
+
+    def mask_pixels(self) -> Array:
+        """Its values as they are: one for each pixel, or RGB, or RGBA."""
         pixels, order = self.samples()
-        if order != "mono":
-            raise FrameError("bad_mask", "a colour image; a mask holds one class id for each pixel")
-        return pixels
+        if order == "mono":
+            return pixels.reshape(pixels.shape[:2])
+        if order in BAYER or pixels.dtype.itemsize > 1:
+            raise FrameError(
+                "bad_mask", "a camera's image; a mask holds class ids or 8-bit colours"
+            )
+        return pixels[..., [order.index(channel) for channel in "rgba"[: len(order)]]]
 
     def _develop(self, detail: float, bit_depth: int) -> tuple[Array, str]:
         """To 8 bits, and demosaiced: the steps that would give another result after shrinking."""
@@ -116,6 +125,17 @@ class Unreadable(Picture):
 
     def samples(self, *, detail: float = 0) -> tuple[Array, str]:
         raise self.error
+
+
+def plain_ids(mask_pixels: Array) -> Array:
+    """Gazebo repeats the id in each channel, and CARLA keeps it in the red one."""
+    if mask_pixels.ndim == 2:
+        return mask_pixels
+    red = mask_pixels[..., :1]
+    others = mask_pixels[..., 1:3]
+    if (others == red).all() or (red.max() < _CARLA_CLASSES and not others.any()):
+        return red[..., 0].astype(np.int32)
+    raise FrameError("bad_mask", "a colour image; give its --label-map, or save class ids")
 
 
 def checksum(thumbnail: Array) -> int:

@@ -85,11 +85,11 @@ class RawImage(Picture):
     def as_infrared(self) -> Picture:
         return replace(self, encoding="mono16") if self.encoding.lower() == "16uc1" else self
 
-    def class_ids(self) -> Array:
+    def mask_pixels(self) -> Array:
         if kind := _ID_TYPES.get(self.encoding.lower()):
             check_size(self.width, self.height)
             return self._plane(1, kind)
-        return super().class_ids()
+        return super().mask_pixels()
 
     def __reduce__(self) -> tuple[type[RawImage], tuple[object, ...]]:
         # For worker processes: a memoryview does not pickle.

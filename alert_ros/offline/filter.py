@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,14 +19,15 @@ from alert_ros.images.messages import Header, read_stamp
 from alert_ros.images.video import CANNOT_CUT
 from alert_ros.model.model import Model
 from alert_ros.offline.replay import RecordedCompanion, Replay
-from alert_ros.sources.bags.bag import Bag, unpacked
+from alert_ros.sources.bags.bag import Bag
 from alert_ros.sources.bags.camera import BagCamera, picture_of
+from alert_ros.sources.bags.channel import Channel, Message
 from alert_ros.sources.bags.edit import Edit
-from alert_ros.sources.bags.storage import Channel, Message
 from alert_ros.sources.bags.writing import check_bag_name, write_edited
 from alert_ros.sources.source import Source
 from alert_ros.sources.workers import Workers
 
+_log = logging.getLogger(__name__)
 _DECISIONS = "diagnostic_msgs/msg/DiagnosticArray"
 
 
@@ -44,16 +46,7 @@ def filter_bag(
             "the frames to skip, or record the decoded images and filter those"
         )
     check_bag_name(output, bag)
-    topics = {bag.find_topic(topic) for topic in settings.companion_topics}
-    if camera.topic in topics:
-        raise AlertError(f"companion_topics lists the camera {camera.topic} itself")
-    # A calibration that is not sent with each frame serves the kept frames too.
-    topics = {
-        topic
-        for topic in topics | {camera_info_topic(camera.topic)}
-        if not is_calibration(topic) or bag.count(topic) > max(camera.count / 2, 1)
-    }
-
+    topics = _companion_topics(camera, settings)
     companions = {topic: _numbered(bag, topic) for topic in sorted(topics)}
     replay = Replay([camera], model, settings, workers, companions=companions)
     frames = sorted((each.item.number, each.item.frame.arrival, each.status()) for each in replay)
@@ -69,11 +62,31 @@ def filter_bag(
             return topic not in topics or place_of(topic, time) not in dropped, None
         if not (decision := decisions.get(place_of(topic, time))):
             return True, None
-        header, _ = picture_of(Message(channel, time, unpacked(data)))
+        header, _ = picture_of(Message(channel, time, data))
         return decision.values["passed"] == "1", recorder.message(header, decision)
 
     write_edited(bag, output, Edit(recorder.channel, judge))
     return Counter(decision.values["action"] for decision in decisions.values())
+
+
+def _companion_topics(camera: BagCamera, settings: Settings) -> set[str]:
+    """Those whose messages share the fate of their frames."""
+    bag = camera.bag
+    topics = {bag.find_topic(topic) for topic in settings.companion_topics}
+    if camera.topic in topics:
+        raise AlertError(f"companion_topics lists the camera {camera.topic} itself")
+    videos = [topic for topic in camera.other_transports if camera.is_video(topic)]
+    topics |= set(camera.other_transports) - set(videos)
+    if videos:
+        _log.warning(f"{videos[0]} keeps all its frames, with their camera_info: {CANNOT_CUT}")
+    else:
+        topics.add(camera_info_topic(camera.topic))
+    # A calibration that is not sent with each frame serves the kept frames too.
+    return {
+        topic
+        for topic in topics
+        if not is_calibration(topic) or bag.count(topic) > max(camera.count / 2, 1)
+    }
 
 
 class _Places(Counter[tuple[str, int]]):

@@ -17,6 +17,8 @@ from alert_ros.segmenters.quality import QualityMetric, as_class_ids, commonest_
 _SIZE = (160, 120)
 _UNDECIDED_ENTROPY = 0.42  # of a probability between 0.15 and 0.85
 _LEAST_DOUBT = 0.025
+_SAME_MASKS = 0.9  # as kappa; too small an input leaves a trace of the picture
+_SPARSE_SHARE = 0.9
 
 
 class Specimen(NamedTuple):
@@ -73,14 +75,19 @@ class SetupTrial:
         return len({bound(each.ids) for each in self.found for bound in (np.min, np.max)}) == 1
 
     @property
+    def is_sparse(self) -> bool:
+        """What it looks for may be rare."""
+        return bool(self.class_shares.max() > _SPARSE_SHARE) and not self.is_a_quantity
+
+    @property
     def information(self) -> float:
         """In nats: high for masks of many classes, each pixel of which is sure."""
-        return max(self._variety - self._doubt, 0.0)
+        return max(self.variety - self.doubt, 0.0)
 
     @property
     def is_overdriven(self) -> bool:
         """Too large an input leaves a network no doubt, not even along its borders."""
-        return 0 < self._doubt < _LEAST_DOUBT * self._variety
+        return 0 < self.doubt < _LEAST_DOUBT * self.variety
 
     @cached_property
     def steadiness(self) -> float:
@@ -95,10 +102,10 @@ class SetupTrial:
         both = [np.vstack(ids != background).astype(np.uint8) for ids in (self.ids, self._mirrored)]
         return max(kappa(*both), kappa(*(cv2.medianBlur(each, 3) for each in both)))
 
-    @property
+    @cached_property
     def ignores_the_picture(self) -> bool:
         upside_down = [self.segmenter(cv2.flip(each.bgr, 0)).ids for each in self.specimens[:3]]
-        return kappa(self.ids[:3], np.array(list(map(_small, upside_down)))) > 0.97
+        return kappa(self.ids[:3], np.array(list(map(_small, upside_down)))) > _SAME_MASKS
 
     @property
     def is_a_quantity(self) -> bool:
@@ -129,6 +136,11 @@ class SetupTrial:
         return len(np.unique(self.labelled[1])) > 1
 
     @property
+    def agreement(self) -> float:
+        """With the true masks, as kappa."""
+        return kappa(*self.labelled)
+
+    @property
     def accuracy(self) -> float:
         return float(np.equal(*self.labelled).mean())
 
@@ -142,12 +154,12 @@ class SetupTrial:
         return kappa(ids, renumbered)
 
     @property
-    def _variety(self) -> float:
+    def variety(self) -> float:
         shares = self.class_shares[self.class_shares > 0]
         return -float(shares @ np.log(shares))
 
     @property
-    def _doubt(self) -> float:
+    def doubt(self) -> float:
         return fmean(0 if each.entropy is None else each.entropy.mean() for each in self.found)
 
     @cached_property

@@ -92,12 +92,18 @@ def class_planes(output: Any, aspect: float, channels_last: bool) -> Array:
     return values
 
 
+def holds_class_ids(values: Array) -> bool:
+    if values.ndim != 2:
+        return False
+    return values.dtype.kind != "f" or bool(values.min() >= 0 and (values == np.rint(values)).all())
+
+
 def read_planes(values: Array) -> Segmentation:
     if values.dtype.kind == "f" and not np.isfinite(values).all():
         raise ValueError("its output holds numbers that are not finite")
     if values.ndim == 3:
         return _from_scores(np.ascontiguousarray(values, np.float32))
-    if values.dtype.kind != "f" or (values.min() >= 0 and (values == np.rint(values)).all()):
+    if holds_class_ids(values):
         return Segmentation(np.ascontiguousarray(values, np.uint16))
     # One map of fractions: the probability, or the logit, of the foreground.
     low, high = span = float(values.min()), float(values.max())

@@ -10,13 +10,14 @@ from contextlib import contextmanager
 import numpy as np
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import CameraInfo, Image
 
 from alert_ros.core.errors import AlertError, FrameError
 from alert_ros.core.types import Array
+from alert_ros.gate.companions import camera_info_topic
 from alert_ros.images.messages import IMAGE, Header, read_image
 from alert_ros.images.picture import Picture
-from alert_ros.ros.messages import image_message
+from alert_ros.ros.messages import image_message, pinhole_calibration
 from alert_ros.ros.running import helper_node, resolve
 from alert_ros.ros.subscription import RawSubscription, Received
 from alert_ros.ros.transport import prepare_transport
@@ -40,6 +41,7 @@ class RemoteSegmenter(Segmenter):
         self._answers: dict[int, Picture] = {}
         self._stamp = 0
         self._publisher = node.create_publisher(Image, self._frames, 2)
+        self._calibration = node.create_publisher(CameraInfo, camera_info_topic(self._frames), 2)
         self._input = RawSubscription(node, Image, self._masks, self._receive)
         self._check_sight()
         self._check_alone()
@@ -52,7 +54,7 @@ class RemoteSegmenter(Segmenter):
         for _ in range(_ATTEMPTS):  # a best-effort link may lose the frame or its mask
             self._check_alone()
             self._stamp = max(self._stamp + 1, self._node.get_clock().now().nanoseconds)
-            self._publisher.publish(image_message(bgr, Header(self._stamp, "camera")))
+            self._send(bgr, Header(self._stamp, "camera"))
             sent[self._stamp] = time.perf_counter()
             if self._wait(lambda: bool(sent.keys() & self._answers), self._timeout / _ATTEMPTS):
                 stamp = min(sent.keys() & self._answers)
@@ -65,6 +67,12 @@ class RemoteSegmenter(Segmenter):
         raise AlertError(
             f"no mask for our frame on {self._masks} within {self._timeout:g} s; {hint}"
         )
+
+    def _send(self, bgr: Array, header: Header) -> None:
+        """Some nodes wait for a frame's camera_info. A real one must not be mixed with ours."""
+        if self._node.count_publishers(self._calibration.topic_name) <= 1:
+            self._calibration.publish(pinhole_calibration(bgr, header))
+        self._publisher.publish(image_message(bgr, header))
 
     def _check_sight(self) -> None:
         """If discovery hides a stranger's topic from us, it may hide an intruder too."""

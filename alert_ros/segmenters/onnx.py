@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import copy
 import math
+import re
 import time
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,13 +17,12 @@ import numpy as np
 from alert_ros.core.errors import AlertError, one_line
 from alert_ros.core.types import Array
 from alert_ros.model.region import WHOLE_FRAME, Region, crop
-from alert_ros.segmenters.base import Segmentation, Segmenter, class_planes, read_planes
-from alert_ros.segmenters.instances import find_instances, paint_instances
+from alert_ros.segmenters.base import Segmentation, Segmenter, read_planes
 from alert_ros.segmenters.onnx_file import OnnxFile
-from alert_ros.segmenters.preprocessing import USUAL_SCALINGS, Preprocessing
+from alert_ros.segmenters.outputs import WAY_OUT, Outputs
+from alert_ros.segmenters.preprocessing import USUAL, Preprocessing
 
 _TYPES = {"float": np.float32, "float16": np.float16, "double": np.float64, "uint8": np.uint8}
-_WAY_OUT = "wrap it in a Python function that gives class ids, as --segmenter module:function"
 _BARS, _STRIDE, _USUAL_SIDE = 114, 32, 640  # as Ultralytics has them
 
 
@@ -41,9 +41,7 @@ class OnnxSegmenter(Segmenter):
         self._input, kind = inputs[0].name, inputs[0].type[len("tensor(") : -1]
         if len(inputs) != 1 or len(shape) not in (3, 4) or kind not in _TYPES:
             found = ", ".join(f"{each.type} {each.shape}" for each in inputs)
-            raise AlertError(
-                f"{path}: is no segmenter: it takes {found}, not one image; {_WAY_OUT}"
-            )
+            raise AlertError(f"{path}: is no segmenter: it takes {found}, not one image; {WAY_OUT}")
         if preprocessing.output not in (None, *self._outputs):
             others = ", ".join(self._outputs)
             raise AlertError(f"{path}: has no output {preprocessing.output}; it has {others}")
@@ -51,102 +49,99 @@ class OnnxSegmenter(Segmenter):
         self._channels_last = shape[-1] in (1, 3) and shape[-3] not in (1, 3)
         self._grey = shape[-1 if self._channels_last else -3] == 1
         self._height, self._width = shape[-3:-1] if self._channels_last else shape[-2:]
+        self._metadata = dict(session.get_modelmeta().custom_metadata_map)
         self._letterbox = preprocessing.letterbox
         if self._letterbox is None:
-            about = session.get_modelmeta().custom_metadata_map
-            self._letterbox = about.get("author") == "Ultralytics" or {"stride", "names"} <= {
-                *about
-            }
+            self._letterbox = self._is_ultralytics
 
     def __call__(self, bgr: Array) -> Segmentation:
-        outputs, size, picture, seconds = self._run(bgr)
-        try:
-            if pair := self._instances(outputs):
-                planes = paint_instances(outputs[pair[0]][0], outputs[pair[1]][0], size)
-            else:
-                planes = next(iter(self._class_maps(outputs, size).values()))
-            inside = crop(np.moveaxis(planes, (-2, -1), (0, 1)), picture)
+        outputs, picture, seconds = self._run(bgr)
+        with self._reading():
+            inside = crop(np.moveaxis(outputs.read().planes, (-2, -1), (0, 1)), picture)
             return read_planes(np.moveaxis(inside, (0, 1), (-2, -1)))._replace(seconds=seconds)
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
         except ValueError as error:
-            raise AlertError(f"{self.name}: is no segmenter: {error}") from None
+            raise AlertError(f"{self.name}: is no segmenter that can be read: {error}") from None
+
+    @property
+    def _is_ultralytics(self) -> bool:
+        is_v5 = {"stride", "names"} <= self._metadata.keys()
+        return is_v5 or self._metadata.get("author") == "Ultralytics"
 
     @property
     def depends_on_size(self) -> bool:
         return not (self._letterbox or self.preprocessing.size or 0 < self._width <= _USUAL_SIDE)
 
     def describe(self, bgr: Array) -> dict[str, str]:
-        outputs, size, _, _ = self._run(bgr)
-        layout = f"{size[0]}x{size[1]}, {np.dtype(self._dtype)}"
-        layout += ", grey" if self._grey else f", {(self.preprocessing.channels or 'rgb').upper()}"
-        layout += ", channels last" * self._channels_last + ", letterboxed" * bool(self._letterbox)
-        about = {"input": f"{self._input}: {layout}", "preprocessing": str(self.preprocessing)}
-        if pair := self._instances(outputs):
-            names = " and ".join(self._outputs[index] for index in pair)
-            return about | {"output": f"{names}: instances, painted as their class plus 1"}
-        used, *others = self._class_maps(outputs, size)
-        shape = "x".join(map(str, outputs[self._outputs.index(used)].shape))
-        return about | {"output": f"{used}: {shape}", "other class maps": ", ".join(others)}
+        outputs, _, _ = self._run(bgr)
+        colours = "grey" if self._grey else (self.preprocessing.channels or "rgb").upper()
+        layout = ["{}x{}".format(*outputs.size), str(np.dtype(self._dtype)), colours]
+        if self._channels_last:
+            layout.append("channels last")
+        if self._letterbox:
+            layout.append("letterboxed")
+        with self._reading():
+            reading = outputs.read()
+        return {
+            "input": f"{self._input}: {', '.join(layout)}",
+            "preprocessing": str(self.preprocessing),
+            "output": f"{reading.used}: {reading.how}",
+            "other class maps": ", ".join(reading.others),
+        }
 
     def alternatives(self) -> Iterator[Segmenter]:
         own = self.preprocessing
-        if self._letterbox and own == Preprocessing():  # an export of Ultralytics, fed as they do
+        if (
+            self._is_ultralytics and own == Preprocessing()
+        ):  # an export of Ultralytics, fed as they do
             return
         order = own.channels or "rgb"
-        scalings = [(own.mean, own.std), *USUAL_SCALINGS.values()]
-        for mean, std in dict.fromkeys(scalings[: 1 if self._dtype == np.uint8 else None]):
-            for channels in [order] if self._grey else ["rgb", "bgr"]:
-                if (mean, std, channels) != (own.mean, own.std, order):
-                    other = copy.copy(self)
-                    other.preprocessing = replace(own, mean=mean, std=std, channels=channels)
-                    yield other
+        ways = [(own.mean, own.std, channels) for channels in ("rgb", "bgr")]
+        if self._dtype != np.uint8:
+            ways += [(each.mean, each.std, each.channels or "rgb") for each in USUAL.values()]
+        if self._grey:
+            ways = [(mean, std, order) for mean, std, _ in ways]
+        for mean, std, channels in dict.fromkeys(ways):
+            if (mean, std, channels) != (own.mean, own.std, order):
+                other = copy.copy(self)
+                other.preprocessing = replace(own, mean=mean, std=std, channels=channels)
+                yield other
 
-    def _run(self, bgr: Array) -> tuple[list[Array], tuple[int, int], Region, float]:
-        """The outputs, the input's size, the part of it that is the frame, and the seconds."""
+    def _run(self, bgr: Array) -> tuple[Outputs, Region, float]:
+        """The outputs, the part of the input that is the frame, and the seconds."""
         size = self._input_size(*bgr.shape[1::-1])
         try:
             pixels, picture = self._fit(bgr, size)
             feed = {self._input: self._prepare(pixels)}
             session, started = self._file.session, time.perf_counter()
-            outputs = [np.asarray(each) for each in session.run(None, feed)]
+            arrays = dict(zip(self._outputs, map(np.asarray, session.run(None, feed))))
         except Exception as error:
             hint = "" if self._width else " (try --input-size)"
             problem = f"fails on a {size[0]}x{size[1]} image{hint}: {one_line(error)}"
             raise AlertError(f"{self.name}: {problem}") from None
-        return outputs, size, picture, time.perf_counter() - started
-
-    def _instances(self, outputs: list[Array]) -> tuple[int, int] | None:
-        pair, wanted = find_instances(outputs), self.preprocessing.output
-        return pair if pair and wanted in (None, *(self._outputs[i] for i in pair)) else None
-
-    def _class_maps(self, outputs: list[Array], size: tuple[int, int]) -> dict[str, Array]:
-        """The outputs that can be one: the finest first, and scores before ids."""
-        maps = {}
-        for name, output in zip(self._outputs, outputs):
-            if self.preprocessing.output in (None, name):
-                with suppress(ValueError):
-                    one = output[0] if self._batch and self._batch[0] > 1 else output
-                    maps[name] = class_planes(one, size[0] / size[1], self._channels_last)
-        if not maps:
-            listed = ", ".join(f"{n} {list(o.shape)}" for n, o in zip(self._outputs, outputs))
-            which = self.preprocessing.output and f"{self.preprocessing.output} is not a"
-            raise AlertError(
-                f"{self.name}: is no segmenter: of its outputs ({listed}), "
-                f"{which or 'none is a'} map of classes; {_WAY_OUT}"
-            )
-        finest = max(math.prod(planes.shape[-2:]) for planes in maps.values())
-
-        def rank(name: str) -> tuple[bool, bool]:
-            return math.prod(maps[name].shape[-2:]) < finest / 20, maps[name].dtype.kind != "f"
-
-        return {name: maps[name] for name in sorted(maps, key=rank)}
+        seconds = time.perf_counter() - started
+        is_batch = bool(self._batch) and self._batch[0] > 1
+        wanted = self.preprocessing.output
+        outputs = Outputs(arrays, self._metadata, size, is_batch, self._channels_last, wanted)
+        return outputs, picture, seconds
 
     def _input_size(self, width: int, height: int) -> tuple[int, int]:
         if self.preprocessing.size:
             width, height = self.preprocessing.size
         elif self._letterbox:
-            scale = _USUAL_SIDE / max(width, height) / _STRIDE
-            width, height = (_STRIDE * math.ceil(round(s * scale, 6)) for s in (width, height))
+            stride = self._declared("stride", _STRIDE)
+            scale = self._declared("imgsz", _USUAL_SIDE) / max(width, height) / stride
+            width, height = (stride * math.ceil(round(s * scale, 6)) for s in (width, height))
         return self._width or width, self._height or height
+
+    def _declared(self, key: str, default: int) -> int:
+        """The greatest of the numbers that its metadata has for that."""
+        numbers = re.findall(r"[1-9][0-9]*", self._metadata.get(key, ""))
+        return max(map(int, numbers), default=default)
 
     def _fit(self, bgr: Array, size: tuple[int, int]) -> tuple[Array, Region]:
         if not self._letterbox:

@@ -10,13 +10,6 @@ from alert_ros.core.errors import AlertError
 
 # A mean or a std above this is in grey levels, as mmsegmentation and Caffe give them.
 _GREY_LEVELS = 8
-#: The mean and the std of each.
-USUAL_SCALINGS = {
-    "0 to 1": ((0.0,), (1.0,)),
-    "ImageNet": ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225)),
-    "-1 to 1": ((0.5,), (0.5,)),
-    "0 to 255": ((0.0,), (0.00392157,)),
-}
 
 
 @dataclass(frozen=True)
@@ -65,6 +58,20 @@ class Preprocessing:
         words += [f"--segmenter-output {self.output}"] * bool(self.output)
         words += {None: [], True: ["--letterbox"], False: ["--no-letterbox"]}[self.letterbox]
         return " ".join(words)
+
+
+_RANGE_OF_A_BYTE = (0.00392157,)
+_USUAL_SCALINGS = {
+    "0 to 1": Preprocessing(),
+    "ImageNet": Preprocessing((0.485, 0.456, 0.406), (0.229, 0.224, 0.225)),
+    "-1 to 1": Preprocessing((0.5,), (0.5,)),
+    "0 to 255": Preprocessing(std=_RANGE_OF_A_BYTE),
+}
+USUAL = {
+    **{name: replace(each, channels="rgb") for name, each in _USUAL_SCALINGS.items()},
+    **{f"{name}, BGR": replace(each, channels="bgr") for name, each in _USUAL_SCALINGS.items()},
+    "Caffe": Preprocessing((0.408, 0.458, 0.481), _RANGE_OF_A_BYTE, "bgr"),
+}
 
 
 def _numbers(values: tuple[float, ...]) -> str:

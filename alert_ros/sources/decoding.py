@@ -21,8 +21,14 @@ class VideoPicture(Picture):
     """Its colours are converted only when they are asked for."""
 
     frame: Any
+    #: For a Bayer mosaic that was encoded as it is, in place of the luma.
+    bayer_pattern: str = ""
 
     def samples(self, *, detail: float = 0) -> tuple[Array, str]:
+        if self.bayer_pattern:
+            luma = self.frame.planes[0]
+            rows = np.frombuffer(luma, np.uint8).reshape(-1, luma.line_size)
+            return rows[: luma.height, : luma.width], self.bayer_pattern
         if not hasattr(_own, "converter"):  # setting one up takes longer than using it
             _own.converter = VideoReformatter()
         # FFmpeg writes four channels faster than three, and OpenCV shrinks them faster.
@@ -37,7 +43,7 @@ class VideoPicture(Picture):
         return bool(self.frame.format.name.startswith("gray1"))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Pixels, (self.samples()[0],)
+        return Pixels, (self.bgr() if self.bayer_pattern else self.samples()[0],)
 
 
 class Decoder:

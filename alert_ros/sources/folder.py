@@ -18,7 +18,7 @@ from alert_ros.core.errors import AlertError, FrameError, one_line
 from alert_ros.core.types import Array
 from alert_ros.images.compressed import CompressedImage, decode_with_opencv
 from alert_ros.images.picture import Picture, Unreadable, check_size
-from alert_ros.sources.mask_names import without_masks
+from alert_ros.sources.labels.names import without_masks
 from alert_ros.sources.source import Frame, Source
 from alert_ros.sources.tiff import TIFF_STARTS, TIFF_SUFFIXES, first_page, page_count, read_page
 
@@ -75,26 +75,20 @@ class ImageFile(Picture):
         self._open()  # checks its size
         return decode_with_opencv(self.data)
 
-    def class_ids(self) -> Array:
+    def mask_pixels(self) -> Array:
         from PIL.ImageOps import exif_transpose
 
         # Through Pillow, since OpenCV replaces a palette's ids with their colours.
         image = self._open()
         if image.format == "JPEG":
-            return CompressedImage(self.data).class_ids()
+            return CompressedImage(self.data).mask_pixels()
         try:
-            ids = np.asarray(exif_transpose(image))
+            pixels = np.asarray(exif_transpose(image))
         except (OSError, ValueError, SyntaxError, TypeError) as error:
             raise FrameError("corrupt", one_line(error)) from None
         if image.mode in ("RGB", "RGBA"):
-            return self._ids_of_colours(ids[..., :3])
-        return (ids[..., 0] if ids.ndim == 3 else ids).astype(np.int32)
-
-    def _ids_of_colours(self, rgb: Array) -> Array:
-        # Gazebo repeats the id in each channel, and CARLA keeps it in the red one.
-        if (rgb == rgb[..., :1]).all() or (rgb[..., 0].max() < 64 and not rgb[..., 1:].any()):
-            return rgb[..., 0].astype(np.int32)
-        raise FrameError("bad_mask", "a colour image; give its --label-map, or save class ids")
+            return pixels
+        return (pixels[..., 0] if pixels.ndim == 3 else pixels).astype(np.int32)
 
     def _open(self) -> Any:
         from PIL import Image  # late: a robot need not have Pillow

@@ -9,9 +9,10 @@ from pathlib import Path
 
 from alert_ros.core.errors import AlertError, FrameError
 from alert_ros.core.types import Array
-from alert_ros.sources.folder import ImageFile, ImageFolder, find_files, is_image, read_picture
-from alert_ros.sources.label_map import MaskFile, find_label_map, read_label_map
-from alert_ros.sources.mask_names import frame_number, pair_masks, plain_folders
+from alert_ros.sources.folder import ImageFolder
+from alert_ros.sources.labels.finding import LabelFolder
+from alert_ros.sources.labels.label_map import find_label_map, read_label_map
+from alert_ros.sources.labels.names import plain_folders
 from alert_ros.sources.source import Frame, Source
 
 
@@ -19,8 +20,12 @@ def with_masks(
     sources: Sequence[Source], folder: Path, label_map: Path | None = None, ignore: int = 255
 ) -> list[Source]:
     """Each of several sources has a sub-folder that is named like it."""
+    if folder.suffix == ".json" and folder.is_file():
+        if sources[1:] and any(source.timed for source in sources):
+            raise AlertError(f"{folder}: cannot tell the frames of several recordings apart")
+        return [WithMasks(source, folder, label_map, ignore) for source in sources]
     if not folder.is_dir():
-        raise AlertError(f"{folder}: no such folder of masks")
+        raise AlertError(f"{folder}: is neither a folder of masks nor a COCO JSON file")
     paths = [Path(os.path.abspath(source.path)) for source in sources]
     common = Path(os.path.commonpath([path.parent for path in paths]))
     folders = [_own_folder(folder, p.relative_to(common)) for p in paths] if paths[1:] else [folder]
@@ -45,64 +50,47 @@ def _own_folder(masks: Path, source: Path) -> Path:
 
 
 class WithMasks(Source):
-    """A mask is named as its image, or for a bag or a video by the frame's index."""
-
     def __init__(
         self, source: Source, folder: Path, label_map: Path | None = None, ignore: int = 255
     ) -> None:
-        self._source, self._folder = source, folder
-        self._labels = read_label_map(label_map, ignore) if label_map else None
-        files = find_files(folder, lambda file: is_image(file) or file.suffix == ".json")
         if isinstance(source, ImageFolder):
             source.leave_out(_masks_among_frames(source, folder))
-        frames = set(map(os.path.realpath, source.files))
-        masks = [f.relative_to(folder) for f in files if os.path.realpath(f) not in frames]
-        if not label_map:  # JSON may as well be a frame's own metadata
-            masks = [mask for mask in masks if mask.suffix != ".json"] or masks
-        if not masks:
-            raise AlertError(f"{folder}: holds no masks for {source.path}")
-        self.path, self.count, self.timed = source.path, source.count, source.timed
-        if source.timed:
-            by_kind = sorted(masks, key=lambda mask: mask.suffix.lower() == ".png")
-            numbered = ((frame_number(mask), mask) for mask in by_kind)
-            self._masks = {str(number): mask for number, mask in numbered if number is not None}
-        else:
-            root = source.path if source.path.is_dir() else source.path.parent
-            pairs = pair_masks(root, list(map(Path, source.names)), masks)
-            self._masks = {frame.as_posix(): mask for frame, mask in pairs.items()}
+        self._source = source
+        self._folder = folder
+        self._label_map = label_map
+        labels = read_label_map(label_map, ignore) if label_map else None
+        self._found = LabelFolder(source, folder, labels, ignore)
+        self.path = source.path
+        self.count = source.count
+        self.timed = source.timed
 
     def __iter__(self) -> Iterator[Frame]:
         return self._with_truth(self._source)
 
     def spread(self, count: int, most_read: int) -> Iterator[Frame]:
         """Of those that have a mask."""
-        step = max(len(self._masks) // count, 1)
+        names = self._found.files
+        step = max(len(names) // count, 1)
         if isinstance(self._source, ImageFolder):
-            return self._with_truth(self._source.named(sorted(self._masks)[::step][:count]))
-        wanted = sorted(self._masks, key=int)[::step][:count]
+            return self._with_truth(self._source.named(sorted(names)[::step][:count]))
+        wanted = sorted(names, key=int)[::step][:count]
         frames = (frame for frame in self._source if frame.name in wanted)
         return self._with_truth(islice(frames, len(wanted)))
 
     @property
     def protected(self) -> list[Path]:
-        label_map = [self._labels.path] if self._labels else []
-        return [
-            *self._source.protected,
-            *(self._folder / m for m in self._masks.values()),
-            *label_map,
-        ]
+        label_map = [self._label_map] if self._label_map else []
+        return [*self._source.protected, *self._found.protected, *label_map]
 
     @property
     def labelled(self) -> int:
-        return min(self.count, len(self._masks))
+        return min(self.count, len(self._found.files))
 
     def _with_truth(self, frames: Iterable[Frame]) -> Iterator[Frame]:
         for frame in frames:
-            mask = self._masks.get(frame.name)
-            frame.truth_name = str(self._folder / (mask or Path(frame.name).with_suffix(".png")))
-            frame.truth = read_picture(self._folder / mask) if mask else None
-            if isinstance(frame.truth, ImageFile):
-                frame.truth = MaskFile(frame.truth.data, self._labels)
+            expected = self._folder / Path(frame.name).with_suffix(".png")
+            frame.truth_name = str(self._found.files.get(frame.name, expected))
+            frame.truth = self._found.truth(frame.name)
             yield frame
 
 
@@ -122,7 +110,7 @@ def true_mask(frame: Frame, bgr: Array) -> Array:
     if frame.truth is None:
         raise FrameError("no_mask", f"its mask {frame.truth_name} is missing")
     try:
-        ids = frame.truth.class_ids()
+        ids = frame.truth.class_ids(*bgr.shape[1::-1])
     except FrameError as error:
         raise FrameError("bad_mask", f"its mask {frame.truth_name}: {error}") from None
     if ids.shape != bgr.shape[:2]:

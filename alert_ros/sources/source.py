@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from alert_ros.images.picture import Picture
+from alert_ros.sources.labels.truth import Truth
 
 
 @dataclass
@@ -25,7 +26,7 @@ class Frame:
     #: When it was recorded, in nanoseconds.
     arrival: int = 0
     #: The true mask, and the mask that a segmenter gave at the time, where they are known.
-    truth: Picture | None = None
+    truth: Truth | None = None
     recorded: Picture | None = None
     #: Where the true mask is, or should be, for messages.
     truth_name: str = "on the truth topic"

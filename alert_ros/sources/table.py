@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import csv
-import io
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,11 +12,10 @@ from alert_ros.core.errors import AlertError
 from alert_ros.core.types import Array
 from alert_ros.model.prediction import ACCURACY, ERROR_SCORE, SUCCESS
 from alert_ros.sources.folder import read_picture
+from alert_ros.sources.sheet import Row, line_error, read_sheet
 from alert_ros.sources.source import Frame, Source
 
-MAX_BYTES = 64 * 2**20
-_COLUMNS = ("image", "accuracy", "error", "group", "base_score")
-_TITLE_ROWS = 50
+_COLUMNS = {name: name for name in ("image", "accuracy", "error", "group", "base_score")}
 _NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[+-]?[0-9]{1,2})?")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _OUTCOMES = {"true": "1", "false": "0"}
@@ -33,10 +30,13 @@ class Table(Source):
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._percent: set[str] = set()
-        self._rows = self._read_rows()
+        sheet = read_sheet(path, _COLUMNS, _is_header)
+        if not sheet:
+            raise AlertError(f"{path}: has no header with the columns image, and accuracy or error")
+        self._sheet = sheet
+        self._rows = sheet.rows
         self.count = len(self._rows)
-        present = self._rows[0][1].keys()
+        present = sheet.headings.keys()
         if {"accuracy", "error"} <= present:
             raise AlertError(f"{path}: has both an accuracy and an error column; keep one")
         self.accuracy = self._numbers("accuracy", 0, 1) if "accuracy" in present else None
@@ -68,56 +68,13 @@ class Table(Source):
         scale = error_scale or float(np.median(values[values > 0]))
         return scale / (scale + values), ERROR_SCORE, scale
 
-    def _read_rows(self) -> list[tuple[int, dict[str, str]]]:
-        if self.path.stat().st_size > MAX_BYTES:
-            raise AlertError(f"{self.path}: is over the limit of {MAX_BYTES >> 20} MB for a table")
-        try:
-            text = self.path.read_text(encoding="utf-8-sig")
-        except UnicodeDecodeError:
-            raise AlertError(f"{self.path}: is not UTF-8; save it as CSV UTF-8") from None
-        lines = io.StringIO(text).readlines()
-        start, header = self._find_header(lines)
-        reader = csv.reader(lines[start + 1 :], delimiter=self._delimiter, skipinitialspace=True)
-        rows = []
-        try:
-            for cells in reader:
-                line, cells = start + 1 + reader.line_num, [cell.strip() for cell in cells]
-                if any(cells[len(header) :]):
-                    raise self._problem(line, "has more cells than the header; quote any comma")
-                if any(cells) and [_column_name(cell) for cell in cells] != header:
-                    cells += [""] * len(header)
-                    rows.append((line, {k: v for k, v in zip(header, cells) if k in _COLUMNS}))
-        except csv.Error as error:
-            raise self._problem(start + 1 + reader.line_num, str(error)) from None
-        if not rows:
-            raise AlertError(f"{self.path}: has no rows below its header")
-        return rows
-
-    def _find_header(self, lines: list[str]) -> tuple[int, list[str]]:
-        for index, line in enumerate(lines[:_TITLE_ROWS]):
-            for self._delimiter in ",;\t|":
-                plain = line[:100_000].replace("\0", "")
-                cells = next(
-                    csv.reader([plain], delimiter=self._delimiter, skipinitialspace=True), []
-                )
-                header = [_column_name(cell) for cell in cells]
-                if "image" in header and {"accuracy", "error"} & set(header):
-                    for name in _COLUMNS:
-                        if header.count(name) > 1:
-                            raise self._problem(index + 1, f"has the column {name} twice")
-                    self._percent = {name for name, cell in zip(header, cells) if "%" in cell}
-                    return index, header
-        raise AlertError(
-            f"{self.path}: has no header with the columns image, and accuracy or error"
-        )
-
     def _used(self, column: str) -> bool:
         return any(cells.get(column) for _, cells in self._rows)
 
-    def _cell(self, row: tuple[int, dict[str, str]], column: str) -> str:
+    def _cell(self, row: Row, column: str) -> str:
         line, cells = row
         if not cells[column] or "\0" in cells[column]:
-            raise self._problem(line, f"has no {column}")
+            raise line_error(self.path, line, f"has no {column}")
         return cells[column]
 
     def _numbers(self, column: str, low: float = -np.inf, high: float = np.inf) -> Array:
@@ -129,26 +86,24 @@ class Table(Source):
         shown = {
             mark for d in digits for mark in ".," if mark in d and not _MAYBE_THOUSANDS.fullmatch(d)
         }
-        decimal = shown or {"," if self._delimiter == ";" else "."}
+        decimal = shown or {"," if self._sheet.delimiter == ";" else "."}
         values = []
         for (line, _), cell, number in zip(self._rows, cells, digits):
             if len(number) > 100 or not _NUMBER.fullmatch(number):
-                raise self._problem(line, f"{column} {cell[:40]!r} is not a plain number")
+                raise line_error(self.path, line, f"{column} {cell[:40]!r} is not a plain number")
             if _MAYBE_THOUSANDS.fullmatch(number) and {number[-4]} != decimal and high > 1:
-                raise self._problem(
-                    line, f"{column} {cell!r} may have a thousands mark; write it plainly"
+                raise line_error(
+                    self.path,
+                    line,
+                    f"{column} {cell!r} may have a thousands mark; write it plainly",
                 )
-            percent = cell.endswith("%") or column in self._percent
+            percent = cell.endswith("%") or "%" in self._sheet.headings[column]
             values.append(float(number.replace(",", ".")) / (100 if percent else 1))
             if not low <= values[-1] <= high:
                 limits = "from 0 to 1, or a percentage with its sign" if high == 1 else "0 or more"
-                raise self._problem(line, f"{column} {cell!r} must be {limits}")
+                raise line_error(self.path, line, f"{column} {cell!r} must be {limits}")
         return np.array(values)
 
-    def _problem(self, line: int, text: str) -> AlertError:
-        return AlertError(f"{self.path}, line {line}: {text}")
 
-
-def _column_name(cell: str) -> str:
-    """`Base Score` and `base-score (%)` are both base_score."""
-    return "_".join(re.findall(r"[^\W_]+", re.split(r"[(\[]", cell)[0].lower()))
+def _is_header(columns: set[str], line: int) -> bool:
+    return "image" in columns and bool(columns & {"accuracy", "error"})

@@ -17,6 +17,7 @@ from alert_ros.core.types import Array
 from alert_ros.model.features import feature_set
 from alert_ros.segmenters.base import Segmentation, Segmenter
 from alert_ros.segmenters.quality import MOVES, commonest_class
+from alert_ros.sources.masks import true_mask
 from alert_ros.sources.source import Frame, Source
 from alert_ros.training.deadline import Deadline
 from alert_ros.training.recipe import FEWEST_FRAMES, Recipe
@@ -179,7 +180,7 @@ def masks_are_mostly_background(sources: Sequence[Source], recipe: Recipe) -> bo
     shares = []
     for frame in even_sample(sources, recipe, 24):
         with suppress(FrameError):
-            ids = frame.truth.class_ids() if frame.truth else np.empty(0)
+            ids = true_mask(frame, frame.picture.bgr(recipe.bit_depth))
             if len(labelled := ids[(ids != recipe.metric.ignore) & (ids >= 0) & (ids < 2**16)]):
                 shares.append(commonest_class(labelled)[1])
     return bool(shares) and float(np.median(shares)) > _MOSTLY

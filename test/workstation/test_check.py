@@ -1,17 +1,17 @@
-"""Exports as people have them, and set-ups that cannot be right."""
+"""Set-ups that cannot be right, and those that only look so."""
 
 import numpy as np
-import onnx
 import pytest
 from kit import BLACK, attempt, refusal, run, save, scene
-from onnx import TensorProto, helper, numpy_helper
-from station import cones, ids, with_cones, write_onnx
+from station import cones, logits, with_cones, write_onnx
 
 from alert_ros import AlertError
-from alert_ros.segmenters.opening import open_segmenter
-from alert_ros.segmenters.preprocessing import Preprocessing
+from alert_ros.offline.check import check
+from alert_ros.segmenters.base import Segmenter, read_output
+from alert_ros.segmenters.preprocessing import USUAL, Preprocessing
+from alert_ros.segmenters.quality import QualityMetric
+from alert_ros.sources.opening import open_source
 
-PICTURE = scene(0, (96, 72))
 FUNCTIONS = """
 import cv2, numpy as np, station
 rng = np.random.RandomState(0)
@@ -33,22 +33,6 @@ def module(tmp_path_factory):
     return file
 
 
-def with_outputs(path, outputs, shape=(1, 3, 72, 96), metadata=None):
-    """An output is a constant, or the name of one of the test segmenter's values."""
-    model = onnx.load(write_onnx(path, size=shape[:1:-1]))
-    model.graph.output.pop()
-    for name, value in outputs.items():
-        if isinstance(value, str):
-            model.graph.node.append(helper.make_node(value, ["x2"], [name]))
-        else:
-            constant = numpy_helper.from_array(value.astype("f4"))
-            model.graph.node.append(helper.make_node("Constant", [], [name], value=constant))
-        model.graph.output.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, None))
-    helper.set_model_props(model, metadata or {})
-    onnx.save(model, path)
-    return str(path)
-
-
 def test_check_tells_what_it_fed_and_read(training, tmp_path):
     told = run("check", *training[1:], "-o", tmp_path / "check.html").out
     for words in (
@@ -58,6 +42,7 @@ def test_check_tells_what_it_fed_and_read(training, tmp_path):
         "1: ",
         " ms",
         "accuracy",
+        "fed as it was trained; gives classes; finds something",
     ):
         assert words in told
     assert (tmp_path / "check.html").read_text().count("the true mask") == 13
@@ -91,6 +76,48 @@ def test_a_sound_but_weak_segmenter_is_not_stopped(shop, module, name, masks):
     assert "Nothing is plainly wrong" in run("check", shop / "train/images", *given).out
 
 
+class Network(Segmenter):
+    """Like a real one, it is less sure and less steady the further its input is from its own."""
+
+    name = "network"
+
+    def __init__(self, wants, fed, doubt_of_the_scene=0.0):
+        self.wants = wants
+        self.preprocessing = fed
+        self.doubt_of_the_scene = doubt_of_the_scene
+
+    def __call__(self, bgr):
+        wants, fed = self.wants, self.preprocessing
+        error = abs(np.log(np.mean(wants.std) / np.mean(fed.std))) + self.doubt_of_the_scene
+        error += abs(np.mean(wants.mean) - np.mean(fed.mean)) + (wants.channels != fed.channels)
+        noise = np.random.RandomState(bgr[0].sum()).normal(0, 2, (*bgr.shape[:2], 3))
+        scores = 3 * logits(bgr) / (1 + error) + noise * (0.1 + error)
+        return read_output(scores / (1 + error), 4 / 3, channels_last=True)
+
+    def alternatives(self):
+        others = (each for each in USUAL.values() if each != self.preprocessing)
+        return (Network(self.wants, each, self.doubt_of_the_scene) for each in others)
+
+
+def checked(shop, network):
+    return check([open_source(shop / "train/images")], network, QualityMetric(), False, 0)
+
+
+@pytest.mark.parametrize("wants", ["ImageNet", "-1 to 1", "0 to 255", "Caffe", "ImageNet, BGR"])
+def test_a_wrong_scaling_is_found_without_masks(shop, wants):
+    checkup = checked(shop, Network(USUAL[wants], USUAL["0 to 1"]))
+    assert checkup.failed_test == "fed as it was trained" and str(USUAL[wants]) in checkup.problem
+    for doubt in (0, 1):
+        rightly_fed = checked(shop, Network(USUAL[wants], USUAL[wants], doubt))
+        assert not rightly_fed.problem and not rightly_fed.advice
+
+
+def test_a_scene_that_suits_the_other_order_of_colours_gets_a_note(shop):
+    checkup = checked(shop, Network(USUAL["0 to 1, BGR"], USUAL["0 to 1"]))
+    assert not checkup.problem
+    assert "may not suit this scene" in checkup.advice[0] and "bgr" in checkup.advice[0]
+
+
 def test_something_rare_is_looked_for_longer_and_dead_frames_are_not_used(tmp_path):
     for index in range(60):
         plain = scene(index, (96, 72))[..., [1, 1, 1]]
@@ -109,69 +136,10 @@ def test_the_model_remembers_how_it_was_fed_and_measured(shop, tmp_path):
     assert all(words in run("info", model).out for words in ("--mean 0.5 --std 0.5", "--ignore 9"))
     given = ["evaluate", *given, "--model", model, "-o", tmp_path / "r.html"]
     assert "trained with" not in run(*given).err
-    said = run(*given, "--mean", 0.51, "--std", 0.5, "--ignore", 255).err
-    assert "with --mean 0.5 --std 0.5, not --mean 0.51" in said and "--ignore 9, not 255" in said
+    said = run(*given, "--mean", 0.501, "--std", 0.5, "--ignore", 255).err
+    assert "with --mean 0.5 --std 0.5, not --mean 0.501" in said and "--ignore 9, not 255" in said
 
 
 def test_mean_and_std_on_two_scales_are_refused():
     with pytest.raises(AlertError, match="one scale"):
         Preprocessing((123.0,), (0.229,)).checked()
-
-
-def test_several_outputs(shop, tmp_path):
-    outputs = {"boxes": np.zeros((1, 25200, 6)), "road": "Identity", "lanes": "Neg"}
-    file = with_outputs(tmp_path / "yolop.onnx", outputs)
-    assert np.array_equal(open_segmenter(file)(PICTURE).ids, ids(PICTURE))
-    assert not (
-        open_segmenter(file, Preprocessing(output="lanes"))(PICTURE).ids == ids(PICTURE)
-    ).any()
-    given = ["evaluate", shop / "train/images", "--segmenter", file, "-o", tmp_path / "r.html"]
-    assert "the output road is used; --segmenter-output picks another: lanes" in run(*given).err
-    assert "it has boxes, road, lanes" in refusal(*given, "--segmenter-output", "sky")
-    unreadable = refusal(*given, "--segmenter-output", "boxes")
-    assert (
-        "boxes [1, 25200, 6], road [1, 3, 72, 96]" in unreadable and "module:function" in unreadable
-    )
-
-
-@pytest.mark.parametrize("layout", ["v8", "v5", "with nms"])
-def test_instances_are_painted_and_the_letterbox_undone(tmp_path, layout):
-    """A 128x64 frame lies in rows 16 to 48 of the input. The box holds its left half."""
-    weights, prototypes = np.eye(32)[0], np.ones((1, 32, 16, 16))
-    prototypes[..., :8, :] = -1
-    row = {
-        "v8": [16, 32, 32, 32, 0, 0.1, 0.9],
-        "v5": [16, 32, 32, 32, 0.9, 0, 0.1, 0.9],
-        "with nms": [0, 16, 32, 48, 0.9, 2],
-    }[layout]
-    table = np.zeros((1, 84, len(row) + 32))
-    table[0, 5] = [*row, *weights]
-    outputs = {"output0": table.swapaxes(1, 2) if layout == "v8" else table, "output1": prototypes}
-    file = with_outputs(tmp_path / "y.onnx", outputs, (1, 3, 64, 64), {"author": "Ultralytics"})
-    frame, expected = scene(0, (128, 64)), np.zeros((64, 128))
-    expected[32:, :64] = 3
-    assert np.array_equal(open_segmenter(file)(frame).ids_like(frame), expected)
-
-
-def test_a_letterbox_on_request(tmp_path):
-    file = str(write_onnx(tmp_path / "s.onnx", size=(96, 96)))
-    assert np.array_equal(
-        open_segmenter(file, Preprocessing(letterbox=True))(PICTURE).ids, ids(PICTURE)
-    )
-
-
-def test_weights_in_another_file(tmp_path):
-    import pickle
-
-    from alert_ros.segmenters import onnx_file
-
-    model, file = onnx.load(write_onnx(tmp_path / "s.onnx")), str(tmp_path / "s.onnx")
-    onnx.save(model, file, save_as_external_data=True, location="s.onnx.data", size_threshold=0)
-    weights, first = tmp_path / "s.onnx.data", open_segmenter(file, embed=True)
-    weights.write_bytes(weights.read_bytes()[::-1])
-    assert open_segmenter(file).digest != first.digest
-    weights.unlink()
-    onnx_file._sessions.clear()  # as on a worker that sees neither file
-    assert np.array_equal(pickle.loads(pickle.dumps(first))(PICTURE).ids, ids(PICTURE))
-    with pytest.raises(AlertError, match=r"s\.onnx\.data, are missing"):
-        open_segmenter(file)

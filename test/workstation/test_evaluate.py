@@ -5,7 +5,20 @@ from unittest.mock import ANY
 
 import numpy as np
 import pytest
-from kit import BLACK, ROOT, SECOND, TICK, attempt, covered, dimmed, panning, refusal, run, save, scene
+from kit import (
+    BLACK,
+    ROOT,
+    SECOND,
+    TICK,
+    attempt,
+    covered,
+    dimmed,
+    panning,
+    refusal,
+    run,
+    save,
+    scene,
+)
 from station import drive, ids, stamp, with_cones, write_bag
 
 from alert_ros import load_model

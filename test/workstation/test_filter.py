@@ -1,18 +1,26 @@
 """`filter` is a faithful copy. Its output is read here by readers that did not write it."""
 
 import itertools
+import re
+import shutil
 import sqlite3
+import zlib
 from contextlib import closing
 
+import numpy as np
 import pytest
 import yaml
-from hypothesis import given, settings
+import zstandard
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
-from kit import BLACK, run, scene
+from kit import BLACK, ROOT, attempt, compress, run, scene
 from mcap.reader import make_reader
+from mcap.records import Chunk
+from mcap.stream_reader import StreamReader
 from mcap.writer import CompressionType, Writer
+from rosbags import rosbag2
 from rosbags.highlevel import AnyReader
-from station import IMAGE, INFO, ROS2, image_message, info_message, stamp, write_bag
+from station import IMAGE, INFO, ROS2, header, image_message, info_message, stamp, write_bag
 
 _numbers = itertools.count()
 # A name, a schema with its encoding, and the messages' encoding.
@@ -112,6 +120,7 @@ def read_sqlite(path):
         rows = {name: database.execute(f"SELECT * FROM {name}").fetchall() for name in tables}
     ours = [row[0] for row in rows["topics"] if row[1] == "/gate/decision"]
     rows["messages"] = [row[1:] for row in rows["messages"] if row[1] not in ours]
+    del rows["metadata"]  # rosbag2's own, which names the file
     return tables, {
         k: [row for row in v if "DiagnosticArray" not in str(row)] for k, v in rows.items()
     }
@@ -183,3 +192,190 @@ def test_one_latched_camera_info_outlives_dark_first_frames(tmp_path):
     with AnyReader([tmp_path / "b"]) as reader:
         kept = [bytes(data) for each, _, data in reader.messages() if each.msgtype == INFO]
     assert kept == [bytes(ROS2.serialize_cdr(info_message(ROS2, stamp(0)), INFO))]
+
+
+def about_of(folder):
+    return yaml.safe_load((folder / "metadata.yaml").read_text())["rosbag2_bagfile_information"]
+
+
+def save_about(folder, about):
+    (folder / "metadata.yaml").write_text(yaml.safe_dump({"rosbag2_bagfile_information": about}))
+
+
+def scan(index):
+    """So large and so random that it fills chunks and pages of its own, however it is packed."""
+    return f"<{index:03}>" + np.random.RandomState(index).bytes(400_000).hex()
+
+
+def add_checksums(file):
+    """rosbags writes none, and without them no reader can tell a corrupt message."""
+    with file.open("r+b") as stream:
+        for index in make_reader(stream).get_summary().chunk_indexes:
+            end = index.chunk_start_offset + index.chunk_length
+            stream.seek(end - index.compressed_size)
+            data = stream.read(index.compressed_size)
+            if index.compression:
+                data = zstandard.decompress(data, index.uncompressed_size)
+            stream.seek(index.chunk_start_offset + 33)
+            stream.write(zlib.crc32(data).to_bytes(4, "little"))
+
+
+def recording(folder, storage, compression, parts):
+    """In each part, a good frame, a black one and a good one, each with a scan."""
+    folder.mkdir()
+    files = []
+    for part in range(parts):
+        topics = {"/image": [scene(part), BLACK, scene(part)]}
+        topics["/lidar"] = [scan(3 * part + index) for index in range(3)]
+        one = write_bag(folder / "part", topics, storage, compression, first=3 * part)
+        about = about_of(one)
+        (name,) = about["relative_file_paths"]
+        if storage == "mcap" and compression != "FILE":
+            add_checksums(one / name)
+        files.append((one / name).rename(folder / name.replace("part", f"in_{part}")).name)
+        shutil.rmtree(one)
+    for entry in about["topics_with_message_count"]:
+        entry["message_count"] *= parts
+    save_about(folder, about | {"relative_file_paths": files, "message_count": 6 * parts})
+    return folder / files[0]
+
+
+def played(path):
+    """As rosbags plays it, which also tests each CRC: the scans, and the number of frames."""
+    with rosbag2.Reader(path) as reader:
+        assert len(reader.connections) == len(reader.topics)
+        read = [(c.topic, ROS2.deserialize_cdr(d, c.msgtype)) for c, _, d in reader.messages()]
+        assert len(read) == reader.message_count
+    scans = [message.data for topic, message in read if topic == "/lidar"]
+    return scans, sum(topic == "/image" for topic, _ in read)
+
+
+def own_metadata(file):
+    if file.suffix == ".db3":
+        text = read_rows(file, "SELECT metadata FROM metadata")[-1][0]
+    else:
+        text = read_mcap(file)["metadata"][-1].metadata["serialized_metadata"]
+    return yaml.load(text, yaml.BaseLoader)  # as text, as rosbag2 reads it
+
+
+def read_rows(file, query):
+    with closing(sqlite3.connect(file)) as database:
+        return database.execute(query).fetchall()
+
+
+STORED = [("mcap", mode) for mode in (None, "STORAGE", "FILE")]
+STORED += [("sqlite3", mode) for mode in (None, "MESSAGE", "FILE")]
+
+
+@settings(max_examples=40, phases=[Phase.generate])
+@given(
+    st.sampled_from(STORED),
+    st.integers(1, 2),
+    st.sampled_from(["", ".mcap", ".db3"]),
+    st.sampled_from([None, None, 0.3, 0.6]),
+)
+def test_any_bag_plays_after_filter_and_any_loss_is_told(folder, stored, parts, suffix, damage_at):
+    source = folder / f"in{next(_numbers)}"
+    first = recording(source, *stored, parts)
+    if damage_at:
+        data = bytearray(first.read_bytes())
+        start = int(damage_at * len(data))
+        data[start : start + 20_000] = b"\xee" * 20_000
+        first.write_bytes(data)
+    output = folder / f"out_{source.name}{suffix}"
+    outcome = attempt("filter", source, "--max-gap", 0, "-o", output)
+    if outcome.status:  # a file that is compressed as a whole may be lost as a whole
+        assert damage_at and stored[1] == "FILE" and not output.exists()
+        return
+    scans, frames = played(output)
+    sent = [scan(index) for index in range(3 * parts)]
+    if not damage_at:
+        assert (scans, frames) == (sent, 2 * parts) and "cannot be read" not in outcome.err
+    elif stored[1] != "FILE":
+        assert scans == [each for each in sent if each in scans] and len(scans) >= len(sent) - 2
+        assert f"{len(sent) - len(scans)} of {len(sent)} on /lidar" in outcome.err
+    else:
+        assert "damaged" in outcome.err or "cannot be read" in outcome.err
+    if suffix and not damage_at:
+        about = own_metadata(output)
+        assert (about["relative_file_paths"], about["compression_mode"]) == ([output.name], "")
+    shutil.rmtree(source)
+
+
+def test_a_corrupt_chunk_or_attachment_gets_no_valid_crc(tmp_path):
+    source = tmp_path / "a.mcap"
+    with source.open("wb") as file:
+        writer = Writer(file, chunk_size=1, compression=CompressionType.NONE)
+        writer.start("ros2")
+        ((_, time, data, _),) = messages_of([True], [])
+        image = writer.register_channel(
+            "/image", "cdr", writer.register_schema(IMAGE, "ros2msg", b"")
+        )
+        log = writer.register_channel("/log", "json", 0)
+        writer.add_message(image, time, data, time)
+        for text in (b'"sound"', b'"fragile"'):
+            writer.add_message(log, time, text, time)
+        writer.add_attachment(1, 2, "notes.txt", "text/plain", b"fragile")
+        writer.finish()
+    source.write_bytes(source.read_bytes().replace(b"fragile", b"corrupt"))
+    said = run("filter", source, "-o", tmp_path / "b.mcap").err
+    copy = (tmp_path / "b.mcap").read_bytes()
+    assert "1 of 2 on /log" in said and b"sound" in copy and b"corrupt" not in copy
+
+
+def test_messages_that_had_no_checksum_get_none(tmp_path):
+    source = write_bag(tmp_path / "a", {"/image": [scene()]})
+    run("filter", source, "-o", tmp_path / "b.mcap")
+    with (tmp_path / "b.mcap").open("rb") as file:
+        found = StreamReader(file, emit_chunks=True).records
+        assert [each.uncompressed_crc for each in found if isinstance(each, Chunk)] == [0]
+
+
+def test_a_camera_that_was_recorded_raw_and_compressed_is_filtered_in_both(tmp_path):
+    jpeg_type = "sensor_msgs/msg/CompressedImage"
+    with rosbag2.Writer(tmp_path / "a", version=9) as writer:
+        topics = {"/c/image": IMAGE, "/c/image/compressed": jpeg_type, "/c/camera_info": INFO}
+        connections = [writer.add_connection(*each, typestore=ROS2) for each in topics.items()]
+        for index, frame in enumerate([scene(), BLACK, scene(1)]):
+            time = stamp(index)
+            jpeg = ROS2.types[jpeg_type](
+                header(ROS2, time), "jpeg", np.frombuffer(compress(frame), "u1")
+            )
+            messages = (image_message(ROS2, frame, time), jpeg, info_message(ROS2, time))
+            for connection, message in zip(connections, messages):
+                writer.write(connection, time, ROS2.serialize_cdr(message, connection.msgtype))
+    run("filter", tmp_path / "a", "-o", tmp_path / "b")
+    with rosbag2.Reader(tmp_path / "b") as reader:
+        kept = [time for each, time, _ in reader.messages() if each.topic in topics]
+    assert kept == [stamp(0)] * 3 + [stamp(2)] * 3
+
+
+def test_custom_data_stays_text(tmp_path):
+    source = write_bag(tmp_path / "a", {"/image": [scene()]}, "sqlite3")
+    written = {"robot": "0017", "firmware": "1.10", "lights": "on", "start": "12:30"}
+    plain = ", ".join(f"{key}: {value}" for key, value in written.items())
+    text = (source / "metadata.yaml").read_text()
+    (source / "metadata.yaml").write_text(
+        text.replace("custom_data: null", f"custom_data: {{{plain}}}")
+    )
+    run("filter", source, "-o", tmp_path / "b")
+    run("filter", source, "-o", tmp_path / "c.mcap")
+    assert about_of(tmp_path / "b")["custom_data"] == written
+    assert own_metadata(tmp_path / "c.mcap")["custom_data"] == written
+
+
+def test_paths_in_metadata_of_version_3_start_at_the_folder(tmp_path):
+    source = write_bag(tmp_path / "a", {"/image": [scene()]}, "sqlite3")
+    about = about_of(source) | {"version": 3, "relative_file_paths": ["a/a.db3"]}
+    del about["files"]
+    save_about(source, about)
+    run("filter", source, "-o", tmp_path / "b")
+    after = about_of(tmp_path / "b")
+    assert after["relative_file_paths"] == ["b/b_0.db3"] and "files" not in after
+    assert own_metadata(tmp_path / "b/b_0.db3")["relative_file_paths"] == ["b_0.db3"]
+
+
+def test_one_file_holds_all_use_of_rosbags_internals():
+    internal = re.compile(r"from rosbags\.(rosbag[12]|typesys\.)|\.(indexes|current_chunk)\b")
+    users = [f.name for f in (ROOT / "alert_ros").rglob("*.py") if internal.search(f.read_text())]
+    assert users == ["rosbags_internals.py"]

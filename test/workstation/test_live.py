@@ -11,7 +11,7 @@ from rig import Rig, discovery_server, ran_apart, stamp_of, values
 
 # isort: split
 from diagnostic_msgs.msg import DiagnosticArray
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import CameraInfo, Image
 
 from alert_ros import load_model
 from alert_ros.metrics.curves import gain
@@ -105,6 +105,17 @@ def test_simulated_faults_never_reach_a_running_stack(rig, remote, bag, tmp_path
     assert intruder in refusal("train", bag, *remote, "-o", tmp_path / "m.npz")
     rig.idle(0.1)
     assert frames == []
+
+
+def test_a_node_that_pairs_frames_with_their_camera_info_gets_both(rig, bag):
+    frames, infos = [], []
+    rig.node.create_subscription(Image, "image_rect", frames.append, 10)
+    rig.node.create_subscription(CameraInfo, "camera_info", infos.append, 10)
+    topics = [f"{rig.namespace}/image_rect", f"{rig.namespace}/mask", "--timeout", 0.5]
+    attempt("check", bag, "--segmenter-topics", *topics)
+    rig.until(lambda: len(frames) == len(infos) == 3)
+    assert [each.header for each in infos] == [each.header for each in frames]
+    assert infos[0].width == frames[0].width and infos[0].k[0] > 0
 
 
 def test_a_silent_segmenter_times_out(rig, bag, tmp_path):

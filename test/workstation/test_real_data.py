@@ -6,6 +6,7 @@ import json
 import camera
 import cv2
 import decisions
+import feeding
 import lens
 import numpy as np
 import onnx
@@ -16,6 +17,7 @@ from kit import refusal, run
 from alert_ros import load_model
 from alert_ros.metrics.curves import gain
 from alert_ros.segmenters.opening import open_segmenter
+from alert_ros.segmenters.preprocessing import USUAL, Preprocessing
 from alert_ros.segmenters.quality import QualityMetric
 from alert_ros.sources.folder import read_picture
 
@@ -195,6 +197,15 @@ def test_a_forgotten_mean_and_std_are_found(data, normalised, tmp_path, with_mas
     assert remedy in refusal("train", *given, "-o", tmp_path / "m.npz")
     as_in_mmsegmentation = "--mean 123.675 116.28 103.53 --std 58.395 57.12 57.375"
     assert "note:" not in run("check", *given, *as_in_mmsegmentation.split()).out
+
+
+@pytest.mark.parametrize("export", ["0 to 255", "Caffe", "ImageNet"])
+def test_an_export_for_another_preprocessing_is_stopped_without_masks(data, tmp_path, export):
+    file = feeding.exported_for(USUAL[export], data / "idd/segmenter.onnx", tmp_path / "s.onnx")
+    frames = data / "idd/train/images"
+    assert str(USUAL[export]) in refusal("check", frames, "--segmenter", file)
+    assert feeding.outcome(file, USUAL[export], frames) == "passed"
+    assert feeding.outcome(file, Preprocessing(), frames) == "fed as it was trained"
 
 
 @pytest.mark.parametrize("source", ["drives/dusk.mp4", "drives/rc_car_shaking.mp4", "york/images"])

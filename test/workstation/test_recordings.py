@@ -1,5 +1,6 @@
 """Video, damage and odd files."""
 
+import re
 import shutil
 from fractions import Fraction
 
@@ -8,10 +9,12 @@ import cv2
 import numpy as np
 import pytest
 import tifffile
-from kit import BLACK, compress, dimmed, panning, refusal, run, scene
+from kit import BLACK, compress, dimmed, encode, panning, refusal, run, scene
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from station import IMAGE, ROS2, header, image_message, stamp, write_bag
+
+from alert_ros.sources.opening import open_source
 
 FOXGLOVE, FFMPEG = (
     "foxglove_msgs/msg/CompressedVideo",
@@ -22,7 +25,7 @@ DARK = (17, 18, 26)
 FRAMES = [BLACK if index in DARK else panning(index) for index in range(40)]
 
 
-def packets(codec, frames=FRAMES, b_frames=0):
+def packets(codec, frames=FRAMES, b_frames=0, more=""):
     """Each frame's number and bytes, in the order sent. Every tenth is a key frame."""
     encoder = av.CodecContext.create(codec, "w")
     encoder.width, encoder.height, encoder.pix_fmt, encoder.time_base = (
@@ -31,7 +34,7 @@ def packets(codec, frames=FRAMES, b_frames=0):
         "yuv420p",
         Fraction(1, 25),
     )
-    own = f"keyint=10:scenecut=0:bframes={b_frames}:repeat-headers=1:open-gop=0"
+    own = f"keyint=10:scenecut=0:bframes={b_frames}:repeat-headers=1:open-gop=0{more}"
     encoder.options = {
         f"{codec[3:]}-params": own + ":log-level=none" * ("5" in codec),
         "preset": "veryfast",
@@ -56,7 +59,8 @@ def write_stream(path, kind, name, sent):
         store.register(get_types_from_msg(text, type_name))
     with rosbag1.Writer(path) if ros1 else rosbag2.Writer(path, version=9) as writer:
         connection = writer.add_connection("/cam/video", kind, typestore=store)
-        for order, (index, data) in enumerate(sent):
+        order = {index: place for place, index in enumerate(dict(sent))}
+        for index, data in sent:
             time = store.types["builtin_interfaces/msg/Time"](*divmod(stamp(index), 10**9))
             head, payload = (
                 store.types["std_msgs/msg/Header"](*[0] * ros1, time, "cam"),
@@ -69,7 +73,7 @@ def write_stream(path, kind, name, sent):
             }[kind]
             serialise = store.serialize_ros1 if ros1 else store.serialize_cdr
             writer.write(
-                connection, stamp(order) + 10**9, serialise(store.types[kind](*fields), kind)
+                connection, stamp(order[index]) + 10**9, serialise(store.types[kind](*fields), kind)
             )
     return path
 
@@ -102,6 +106,56 @@ def test_video_in_a_bag_that_starts_between_key_frames(
     )
     assert outcome.err.count("\n") == 1 and "7 come before the first key frame" in outcome.err
     assert capfd.readouterr().err == ""
+
+
+def test_h264_with_intra_refresh_that_was_joined_late(tmp_path):
+    sent = packets("libx264", more=":intra-refresh=1")
+    whole, late = (
+        run("score", write_stream(tmp_path / str(start), FOXGLOVE, "h264", sent[start:])).rows
+        for start in (0, 3)
+    )
+    assert len(late) >= 20
+    scores = [[float(row["score"]) for row in rows] for rows in (late, whole[-len(late) :])]
+    assert scores[0] == pytest.approx(scores[1], abs=0.01)
+
+
+@pytest.mark.parametrize(("codec", "name"), [("libx264", "h264"), ("libx265", "h265")])
+def test_video_with_one_slice_in_each_message(tmp_path, codec, name):
+    sent = packets(codec, more=":slices=3")
+    slices = [(i, b"\0\0\1" + unit) for i, data in sent for unit in re.split(b"\0\0\1", data)[1:]]
+    assert len(slices) > 2 * len(sent)
+    whole, sliced = (
+        run("score", write_stream(tmp_path / str(len(each)), FOXGLOVE, name, each))
+        for each in (sent, slices)
+    )
+    for key in ("frame", "stamp", "score"):
+        assert [row[key] for row in sliced.rows] == [row[key] for row in whole.rows]
+    assert open_source(tmp_path / str(len(slices))).count == 40 and not sliced.err
+
+
+def test_video_of_a_bayer_mosaic(tmp_path):
+    colours = np.full((240, 320, 3), (40, 110, 200), "u1")
+    mosaic = np.frombuffer(encode(colours, "bayer_grbg8").data, "u1").reshape(240, 320)
+    sent = packets("libx264", [np.dstack([mosaic] * 3)] * 3)
+    path = write_stream(tmp_path / "a", FFMPEG, "h264;yuv420p;bayer_grbg8;bayer_grbg8", sent)
+    for frame in open_source(path):
+        assert np.abs(frame.picture.bgr().mean(axis=(0, 1)) - colours[0, 0]).max() < 20
+
+
+def test_a_folder_of_videos_as_lerobot_writes_it(tmp_path):
+    def record(camera):
+        folder = tmp_path / f"videos/chunk-000/observation.images.{camera}"
+        folder.mkdir(parents=True)
+        return [str(write_video(folder / f"episode_00000{number}.mp4", 3)) for number in range(2)]
+
+    def sources(*options):
+        return [row["source"] for row in run("score", tmp_path, *options).rows][::3]
+
+    top = record("top")
+    assert sources() == top
+    wrist = record("wrist")
+    assert "--topic: observation.images.top, observation.images.wrist" in refusal("score", tmp_path)
+    assert sources("--topic", "wrist") == sources("--topic", "observation.images.wrist") == wrist
 
 
 @pytest.mark.parametrize(("noise", "is_frozen"), [(0, True), (3, False)])

@@ -16,27 +16,27 @@ import zstandard
 
 from alert_ros.core.errors import AlertError, one_line
 from alert_ros.sources.bags import bag_files
-from alert_ros.sources.bags.storage import Channel, Message, Storage, open_whole
+from alert_ros.sources.bags.channel import Channel, Message, is_packed, unpacked
+from alert_ros.sources.bags.storage import Storage, open_whole
 from alert_ros.sources.folder import natural_order
 
 _log = logging.getLogger(__name__)
-_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"  # no CDR message starts like this
 
 
-def is_packed(data: bytes) -> bool:
-    return data[:4] == _ZSTD_MAGIC
+def parse_metadata(text: str | bytes) -> dict[str, Any]:
+    """Of metadata.yaml, or of its copy inside a storage file; empty if it is damaged."""
 
+    def about(loader: Any) -> dict[str, Any]:
+        document = dict(yaml.load(text, loader))
+        return dict(document.get("rosbag2_bagfile_information", document))
 
-def unpacked(data: bytes) -> bytes:
-    """Of a bag that is compressed message by message. A damaged message is left empty."""
     try:
-        return (
-            zstandard.ZstdDecompressor().decompressobj().decompress(data)
-            if is_packed(data)
-            else data
-        )
-    except zstandard.ZstdError:
-        return b""
+        found = about(yaml.SafeLoader)
+        if found.get("custom_data"):  # to rosbag2 these are text, however they look
+            found["custom_data"] = about(yaml.BaseLoader)["custom_data"]
+    except (yaml.YAMLError, TypeError, ValueError):
+        return {}
+    return found
 
 
 class Part(NamedTuple):
@@ -87,8 +87,8 @@ class Bag:
         """What metadata.yaml says, if it is there and whole."""
         file = self.path / "metadata.yaml" if self.path.is_dir() else self.path
         if file.name == "metadata.yaml":
-            with suppress(OSError, yaml.YAMLError, TypeError, KeyError, ValueError):
-                return dict(yaml.safe_load(file.read_bytes())["rosbag2_bagfile_information"])
+            with suppress(OSError):
+                return parse_metadata(file.read_bytes())
         return {}
 
     @property
@@ -102,6 +102,16 @@ class Bag:
     def count(self, topic: str) -> int:
         return sum(count for channel, count in self.counts.items() if channel.topic == topic)
 
+    @property
+    def recorded_counts(self) -> Counter[str]:
+        """For each topic, with the messages that are known to be lost."""
+        counts = Counter({topic: self.count(topic) for topic in self.topics})
+        if any(part.storage.cut_off for part in self.parts):
+            listed = self.metadata.get("topics_with_message_count") or []
+            with suppress(KeyError, TypeError):
+                counts |= Counter({e["topic_metadata"]["name"]: e["message_count"] for e in listed})
+        return counts
+
     def find_topic(self, name: str) -> str:
         """The topic of that name, with or without its leading slash."""
         for topic in self.topics:
@@ -112,13 +122,20 @@ class Bag:
         )
 
     def messages(self, topics: Collection[str]) -> Iterator[Message]:
-        """All that can be read. A loss is told once for each file."""
+        """A message that does not unpack is left empty, so that the others keep their numbers."""
+        for message in self.packed_messages(topics):
+            if message.channel.ros1 or not is_packed(message.data):
+                yield message
+            else:
+                yield message._replace(data=unpacked(message.data) or b"")
+
+    def packed_messages(self, topics: Collection[str]) -> Iterator[Message]:
+        """All that can be read, as they are stored. A loss is told once for each file."""
         for part in self.parts:
             lost = listed = sum(n for c, n in part.storage.counts.items() if c.topic in topics)
             for message in _despite_damage(part, topics):
                 lost -= 1
-                is_plain = message.channel.ros1 or not is_packed(message.data)
-                yield message if is_plain else message._replace(data=unpacked(message.data))
+                yield message
             if lost > 0 and part.file not in self._damaged:
                 self._damaged.add(part.file)
                 _log.warning(f"{part.file}: is damaged; {lost} of {listed} messages cannot be read")

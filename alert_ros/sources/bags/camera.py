@@ -3,20 +3,31 @@
 from __future__ import annotations
 
 import logging
+import math
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from alert_ros.core.errors import AlertError, FrameError
+from alert_ros.images.compressed import CompressedImage
 from alert_ros.images.deep import DeepCamera
 from alert_ros.images.messages import COMPRESSED_IMAGE, IMAGE, VIDEO_TYPES, Header, read_image
 from alert_ros.images.picture import Picture
 from alert_ros.images.video import VideoPacket
 from alert_ros.sources.bags.bag import Bag
-from alert_ros.sources.bags.storage import Message
+from alert_ros.sources.bags.channel import Message
+from alert_ros.sources.folder import ImageFile
+from alert_ros.sources.labels.label_map import LabelMap
+from alert_ros.sources.labels.painted import PaintedMask
 from alert_ros.sources.source import Frame, Source
 
+if TYPE_CHECKING:
+    from alert_ros.sources.bags.video import StreamDecoder
+
+_SAMPLE_OF_MESSAGES = 240
 _MASK_TOLERANCE = 1_000_000  # a mask carries its frame's own stamp, at most rounded
 # The endings of a camera's topics, from the one that is best to read.
 _TRANSPORTS = ("", "/compressed", "/ffmpeg", "/foxglove", "/h264", "/h265", "/zstd")
@@ -25,6 +36,14 @@ _log = logging.getLogger(__name__)
 
 def picture_of(message: Message) -> tuple[Header, Picture]:
     return read_image(message.data, message.channel.type_name, ros1=message.channel.ros1)
+
+
+def _transport_of(topic: str) -> str:
+    return next(ending for ending in _TRANSPORTS[::-1] if topic.endswith(ending))
+
+
+def _base_of(topic: str) -> str:
+    return topic.removesuffix(_transport_of(topic))
 
 
 class BagCamera(Source):
@@ -37,8 +56,12 @@ class BagCamera(Source):
         truth_topic: str | None = None,
         mask_topic: str | None = None,
         infrared: bool = False,
+        labels: LabelMap | None = None,
     ) -> None:
-        self.path, self._infrared, self._has_warned = path, infrared, False
+        self.path = path
+        self._infrared = infrared
+        self._labels = labels
+        self._has_warned = False
         self.bag = Bag(path)
         self._image_counts: Counter[str] = Counter()
         for channel, messages in self.bag.counts.items():
@@ -52,14 +75,20 @@ class BagCamera(Source):
         }
         self.topic = self._image_topic(topic) if topic else self._only_camera()
         self.count = self._image_counts[self.topic]
+        if self.first_packet:  # a frame may take several messages
+            sample = list(islice(self._as_recorded(), _SAMPLE_OF_MESSAGES))
+            frames = len(list(self._decoder().whole_frames(sample)))
+            self.count = math.ceil(self.count * frames / len(sample))
 
     def __iter__(self) -> Iterator[Frame]:
         masks = {role: _MaskTrack(self.bag, topic) for role, topic in self._masks.items()}
         camera = DeepCamera()
         for frame in self._decoded() if self.first_packet else self._as_recorded():
             frame.picture = camera.read(frame.picture, frame.stamp or 0, self._infrared)
-            for role, track in masks.items():
-                setattr(frame, role, track.at(frame.stamp or 0))
+            found = {role: track.at(frame.stamp or 0) for role, track in masks.items()}
+            frame.recorded = found.get("recorded")
+            if truth := found.get("truth"):
+                frame.truth = PaintedMask(truth, self._labels)
             yield frame
 
     @cached_property
@@ -69,6 +98,15 @@ class BagCamera(Source):
         return picture if isinstance(picture, VideoPacket) else None
 
     @property
+    def other_transports(self) -> list[str]:
+        """The topics on which the same camera was also recorded."""
+        others = self._image_counts.keys() - {self.topic, *self._masks.values()}
+        return sorted(topic for topic in others if _base_of(topic) == _base_of(self.topic))
+
+    def is_video(self, topic: str) -> bool:
+        return isinstance(self._first_picture(topic), VideoPacket)
+
+    @property
     def labelled(self) -> int:
         return min(self.count, self._image_counts[self._masks.get("truth", self.topic)])
 
@@ -76,17 +114,24 @@ class BagCamera(Source):
     def files(self) -> list[Path]:
         return [self.path, self.bag.files[0].with_name("metadata.yaml"), *self.bag.files]
 
+    @property
+    def protected(self) -> list[Path]:
+        return [*self.files, self._labels.path] if self._labels else self.files
+
     def _as_recorded(self) -> Iterator[Frame]:
         name = str(self.path)
         for index, message in enumerate(self.bag.messages([self.topic])):
             header, picture = picture_of(message)
             yield Frame(str(index), picture, name, name, header.stamp, message.time)
 
-    def _decoded(self) -> Iterator[Frame]:
+    def _decoder(self) -> StreamDecoder:
         from alert_ros.sources.bags.video import StreamDecoder  # late: PyAV is slow to import
 
         assert self.first_packet
-        decoder = StreamDecoder(self.first_packet, f"{self.path}, {self.topic}")
+        return StreamDecoder(self.first_packet, f"{self.path}, {self.topic}")
+
+    def _decoded(self) -> Iterator[Frame]:
+        decoder = self._decoder()
         yield from decoder.decode(self._as_recorded())
         if decoder.loss and not self._has_warned:
             self._has_warned = True
@@ -115,10 +160,8 @@ class BagCamera(Source):
     def _one_transport_each(self, topics: list[str]) -> list[str]:
         """Of a camera that was recorded in several, the best that has nearly all of its frames."""
         cameras: dict[str, list[str]] = {}
-        for ending in _TRANSPORTS:
-            for topic in topics:
-                if ending == next(each for each in _TRANSPORTS[::-1] if topic.endswith(each)):
-                    cameras.setdefault(topic.removesuffix(ending), []).append(topic)
+        for topic in sorted(topics, key=lambda topic: _TRANSPORTS.index(_transport_of(topic))):
+            cameras.setdefault(_base_of(topic), []).append(topic)
         counts = self._image_counts
         return sorted(
             next(topic for topic in own if counts[topic] >= 0.9 * max(map(counts.__getitem__, own)))
@@ -148,5 +191,7 @@ class _MaskTrack:
         while self._next and self._next[0].stamp <= stamp + _MASK_TOLERANCE:
             (header, mask), self._next = self._next, next(self._masks, None)
             if header.stamp >= stamp - _MASK_TOLERANCE:
+                if isinstance(mask, CompressedImage) and mask.has_palette:
+                    return ImageFile(mask.data)  # which keeps the palette's ids
                 return mask
         return None

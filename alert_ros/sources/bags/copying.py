@@ -8,77 +8,107 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-import yaml
 import zstandard
 from mcap import records
 from mcap.writer import CompressionType, Writer
 
 from alert_ros.sources.bags.bag import Bag
+from alert_ros.sources.bags.channel import Channel
 from alert_ros.sources.bags.edit import Edit, Tally
-from alert_ros.sources.bags.mcap_records import ChunkStart, read_records
-from alert_ros.sources.bags.metadata import edited_metadata, topic_metadata
+from alert_ros.sources.bags.mcap_records import ChunkStart, Damage, read_records
+from alert_ros.sources.bags.metadata import file_metadata, folder_metadata, topic_metadata
 from alert_ros.sources.bags.sqlite_rows import message_rows, open_database
-from alert_ros.sources.bags.storage import Channel
+
+# Where rosbag2 keeps its copy of metadata.yaml in an MCAP file.
+_ROSBAG2_RECORD = "rosbag2"
+_ROSBAG2_KEY = "serialized_metadata"
 
 
 def copy_to_file(bag: Bag, target: Path, edit: Edit) -> None:
     """Several MCAP files may be joined; of SQLite there must be one."""
-    _COPIERS[target.suffix]([part.readable for part in bag.parts], target, Tally(edit))
+    sources = [part.readable for part in bag.parts]
+    _COPIERS[target.suffix](sources, target, Tally(edit, keeps_packing=False))
 
 
 def copy_to_folder(bag: Bag, folder: Path, edit: Edit) -> None:
     folder.mkdir()
     tallies = {}
     for number, part in enumerate(bag.parts):
-        target, tally = folder / f"{folder.name}_{number}{part.readable.suffix}", Tally(edit)
+        target = folder / f"{folder.name}_{number}{part.readable.suffix}"
+        tally = Tally(edit, keeps_packing=True)
         _COPIERS[target.suffix]([part.readable], target, tally)
         if part.file.suffix == ".zstd":
-            plain, target = target, target.with_name(f"{target.name}.zstd")
-            with plain.open("rb") as source, target.open("wb") as sink:
-                zstandard.ZstdCompressor().copy_stream(source, sink, size=plain.stat().st_size)
-            plain.unlink()
-        tallies[target.name] = tally
-    document = {"rosbag2_bagfile_information": edited_metadata(bag, tallies, edit.added)}
-    (folder / "metadata.yaml").write_text(yaml.safe_dump(document, sort_keys=False), "utf-8")
+            target = _compressed(target)
+        tallies[target] = tally
+    (folder / "metadata.yaml").write_text(folder_metadata(bag, tallies), "utf-8")
+
+
+def _compressed(plain: Path) -> Path:
+    packed = plain.with_name(f"{plain.name}.zstd")
+    with plain.open("rb") as source, packed.open("wb") as sink:
+        zstandard.ZstdCompressor().copy_stream(source, sink, size=plain.stat().st_size)
+    plain.unlink()
+    return packed
+
+
+def _how_written(source: Path) -> tuple[str, ChunkStart]:
+    """Its profile, and its first chunk."""
+    profile = ""
+    for record in read_records(source):
+        if isinstance(record, records.Header):
+            profile = record.profile
+        if isinstance(record, ChunkStart):
+            return profile, record
+        if isinstance(record, records.Message):
+            break
+    return profile, ChunkStart("", has_checksum=False)
 
 
 def _copy_mcap(sources: Sequence[Path], target: Path, tally: Tally) -> None:
-    profile, compression = "", CompressionType.NONE
-    for record in read_records(sources[0]):
-        profile = record.profile if isinstance(record, records.Header) else profile
-        if isinstance(record, ChunkStart | records.Message):
-            compression = CompressionType[getattr(record, "compression", "").upper() or "NONE"]
-            break
+    profile, chunk = _how_written(sources[0])
+    compression = CompressionType[chunk.compression.upper() or "NONE"]
     with target.open("wb") as file:
-        writer = Writer(file, compression=compression)
+        # A new checksum would vouch for messages that could not be checked.
+        writer = Writer(file, compression=compression, enable_crcs=chunk.has_checksum)
         writer.start(profile)
         copier = _McapCopier(writer, tally)
         for source in sources:
             copier.copy(source)
+        if copier.own_metadata:
+            text = file_metadata(copier.own_metadata, target, tally)
+            writer.add_metadata(_ROSBAG2_RECORD, {_ROSBAG2_KEY: text})
         writer.finish()
 
 
 class _McapCopier:
+    """Each file of a split bag repeats the schemas and channels, under numbers of its own."""
+
     def __init__(self, writer: Writer, tally: Tally) -> None:
-        self._writer, self._tally = writer, tally
+        self._writer = writer
+        self._tally = tally
         self._added = 0
+        self._schemas: dict[object, int] = {}
+        self._channels: dict[object, int] = {}
+        #: The latest that rosbag2 wrote.
+        self.own_metadata = ""
 
     def copy(self, source: Path) -> None:
-        writer, schemas, channels = self._writer, {0: 0}, dict[int, tuple[str, int]]()
+        writer = self._writer
+        schemas = {0: 0}
+        channels: dict[int, tuple[str, int]] = {}
         for record in read_records(source):
             match record:
-                case records.Schema() if record.id not in schemas:
-                    schemas[record.id] = writer.register_schema(
-                        record.name, record.encoding, record.data
-                    )
+                case records.Schema():
+                    schemas[record.id] = self._schema_number(record)
                 case records.Channel() if record.id not in channels:
-                    schema = schemas.get(record.schema_id, 0)
-                    new = writer.register_channel(
-                        record.topic, record.message_encoding, schema, record.metadata
-                    )
-                    channels[record.id] = record.topic, new
+                    number = self._channel_number(record, schemas.get(record.schema_id, 0))
+                    channels[record.id] = record.topic, number
                 case records.Message() if record.channel_id in channels:
                     self._copy_message(record, *channels[record.channel_id])
+                case records.Message() | Damage():
+                    self._tally.edit.met_damage = True
+                case records.Metadata() if _ROSBAG2_KEY in record.metadata:
+                    self.own_metadata = record.metadata[_ROSBAG2_KEY]
                 case records.Metadata():
                     writer.add_metadata(record.name, record.metadata)
                 case records.Attachment():
@@ -90,16 +120,27 @@ class _McapCopier:
                         record.data,
                     )
 
+    def _schema_number(self, schema: records.Schema) -> int:
+        key = (schema.name, schema.encoding, schema.data)
+        if key not in self._schemas:
+            self._schemas[key] = self._writer.register_schema(*key)
+        return self._schemas[key]
+
+    def _channel_number(self, channel: records.Channel, schema: int) -> int:
+        about = (channel.topic, channel.message_encoding, schema)
+        key = (about, frozenset(channel.metadata.items()))
+        if key not in self._channels:
+            self._channels[key] = self._writer.register_channel(*about, channel.metadata)
+        return self._channels[key]
+
     def _copy_message(self, message: records.Message, topic: str, channel: int) -> None:
         time = message.log_time
-        stays, added = self._tally.apply(topic, time, message.data)
+        kept, added = self._tally.apply(topic, time, message.data)
         if added:
             self._added = self._added or self._register(self._tally.edit.added)
             self._writer.add_message(self._added, time, added, time)
-        if stays:
-            self._writer.add_message(
-                channel, time, message.data, message.publish_time, message.sequence
-            )
+        if kept is not None:
+            self._writer.add_message(channel, time, kept, message.publish_time, message.sequence)
 
     def _register(self, channel: Channel) -> int:
         name, kind = channel.type_name, "ros2msg"
@@ -141,15 +182,20 @@ def _copy_sqlite(sources: Sequence[Path], target: Path, tally: Tally) -> None:
             number[table] = insert(
                 table, {key: about[key] for key in about.keys() & columns[table]}
             )
-        for row in filter(None, message_rows(old)):
+        for row in message_rows(old):
+            if row is None or row["topic_id"] not in topics:
+                tally.edit.met_damage = True
+                continue
             values = {key: value for key, value in dict(row).items() if key != "id"}
-            stays, added = tally.apply(
-                topics.get(row["topic_id"], ""), row["timestamp"], row["data"]
-            )
+            kept, added = tally.apply(topics[row["topic_id"]], row["timestamp"], row["data"])
             if added:
                 insert("messages", values | {"topic_id": number["topics"], "data": added})
-            if stays:
-                insert("messages", values)
+            if kept is not None:
+                insert("messages", values | {"data": kept})
+        if "metadata" in columns:
+            for row_id, text in new.execute("SELECT id, metadata FROM metadata").fetchall():
+                edited = file_metadata(text, target, tally)
+                new.execute("UPDATE metadata SET metadata = ? WHERE id = ?", [edited, row_id])
 
 
 def _quoted(name: str) -> str:

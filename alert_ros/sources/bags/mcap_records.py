@@ -22,6 +22,7 @@ from alert_ros.sources.bags.seeking import seek_pattern
 
 _MAGIC = b"\x89MCAP0\r\n"
 _HEAD, _CHUNK = struct.Struct("<BQ"), struct.Struct("<QQQII")
+_CRC = struct.Struct("<I")
 _LARGEST_CHUNK = 2**31
 _KINDS: dict[int, Any] = {
     Opcode.HEADER: records.Header,
@@ -44,6 +45,7 @@ class Damage:
 
 class ChunkStart(NamedTuple):
     compression: str
+    has_checksum: bool
 
 
 def read_records(path: Path) -> Iterator[Any]:
@@ -87,10 +89,17 @@ def _unpack(opcode: int, body: bytes | memoryview) -> Iterator[Any]:
             yield records.Message(channel, logged, bytes(body[22:]), published, sequence)
         elif opcode == Opcode.CHUNK:
             yield from _unpack_chunk(memoryview(body))
+        elif opcode == Opcode.ATTACHMENT and not _matches(body[:-4], *_CRC.unpack(body[-4:])):
+            yield Damage()
         elif opcode in _KINDS:
             yield _KINDS[opcode].read(ReadDataStream(io.BytesIO(body)))
     except Exception:  # struct, the decompressors and mcap each have their own
         yield Damage()
+
+
+def _matches(data: bytes | memoryview, checksum: int) -> bool:
+    """A writer that computes no checksum gives 0."""
+    return checksum == 0 or checksum == zlib.crc32(data)
 
 
 def _unpack_chunk(body: memoryview) -> Iterator[Any]:
@@ -99,17 +108,17 @@ def _unpack_chunk(body: memoryview) -> Iterator[Any]:
         str(body[_CHUNK.size :][:name_length], "utf-8"),
         body[_CHUNK.size + name_length + 8 :],
     )
-    yield ChunkStart(name)
+    yield ChunkStart(name, checksum != 0)
     if name == "zstd":
         data = memoryview(
             zstandard.ZstdDecompressor().stream_reader(data).read(min(size, _LARGEST_CHUNK))
         )
     elif name:
         data = memoryview(lz4.frame.decompress(data))
-    if len(data) != size or checksum not in (0, zlib.crc32(data)):
-        if name:
-            raise ValueError("what it unpacks to cannot be trusted")
+    if not name and len(data) < size:  # it is cut off, and sound up to there
         yield Damage()
+    elif len(data) != size or not _matches(data, checksum):
+        raise ValueError("any of its messages may be corrupt")
     while data:
         opcode, length = _HEAD.unpack_from(data)
         if opcode in (0, Opcode.CHUNK) or length > len(data) - _HEAD.size:

@@ -1,12 +1,8 @@
 """Reads storage files from front to back, for those that `rosbags` refuses: files that are damaged
-or cut off, and MCAP with the ROS 1 profile.
-
-Its ROS 1 reader has no public way to read without the index, so its record parsers are used here.
-"""
+or cut off, and MCAP with the ROS 1 profile."""
 
 from __future__ import annotations
 
-import io
 import re
 import sqlite3
 from collections import Counter
@@ -14,17 +10,15 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO
 
 from mcap import records
-from rosbags.rosbag1 import reader as ros1
-from rosbags.rosbag2.metadata import parse_qos
-from rosbags.typesys.msg import normalize_msgtype
 
+from alert_ros.sources.bags.channel import Channel, Message
 from alert_ros.sources.bags.mcap_records import Damage, read_records
+from alert_ros.sources.bags.rosbags_internals import full_type_name, read_qos, ros1_records
 from alert_ros.sources.bags.seeking import seek_pattern
 from alert_ros.sources.bags.sqlite_rows import message_rows, open_database
-from alert_ros.sources.bags.storage import Channel, Message, Storage, type_name_of
+from alert_ros.sources.bags.storage import Storage
 
 # The length of a chunk's header, and its three fields in any order.
 _ROS1_CHUNK = re.compile(
@@ -76,16 +70,18 @@ def _scan_mcap(path: Path) -> Iterator[Message | None]:
             case records.Schema():
                 schemas[record.id] = record
             case records.Channel():
-                schema, about = schemas.get(record.schema_id), record.metadata
+                schema = schemas.get(record.schema_id)
+                about = record.metadata
+                ros1 = record.message_encoding == "ros1"
                 channels[record.id] = Channel(
                     record.topic,
-                    type_name_of(normalize_msgtype(schema.name)) if schema and schema.name else "",
-                    record.message_encoding == "ros1",
+                    full_type_name(schema.name) if schema and schema.name else "",
+                    ros1,
                     schema.data.decode(errors="replace") if schema else "",
                     about.get("md5sum") or about.get("topic_type_hash", ""),
-                    tuple(parse_qos(about.get("offered_qos_profiles", ""))),
+                    read_qos(about.get("offered_qos_profiles", "")),
                     about.get("callerid"),
-                    int(about.get("latching", "0") in ("1", "true")),
+                    int(about.get("latching") in ("1", "true")) if ros1 else None,
                     record.message_encoding,
                 )
 
@@ -103,7 +99,7 @@ def _scan_sqlite(path: Path) -> Iterator[Message | None]:
                 False,
                 definitions.get(row["type"], ""),
                 row.get("type_description_hash", ""),
-                tuple(parse_qos(row.get("offered_qos_profiles", ""))),
+                read_qos(row.get("offered_qos_profiles", "")),
                 serialisation=row["serialization_format"],
             )
             for row in map(dict, database.execute("SELECT * FROM topics").fetchall())
@@ -123,7 +119,7 @@ def _scan_ros1(path: Path) -> Iterator[Message | None]:
         start = file.tell()
         while True:
             try:
-                for message in _ros1_records(file, path.stat().st_size, channels):
+                for message in ros1_records(file, path.stat().st_size, channels):
                     start = max(start, file.tell() - 1)
                     yield message
                 return
@@ -132,30 +128,3 @@ def _scan_ros1(path: Path) -> Iterator[Message | None]:
             if not seek_pattern(file, start + 1, _ROS1_CHUNK):
                 return
             start = file.tell()
-
-
-def _ros1_records(file: BinaryIO, size: int, channels: dict[int, Channel]) -> Iterator[Message]:
-    while file.tell() < size:
-        header = ros1.Header.read(file)
-        kind = header.get_uint8("op")
-        if kind == ros1.RecordType.CONNECTION:
-            about = ros1.Header.read(file)
-            channels[header.get_uint32("conn")] = Channel(
-                header.get_string("topic"),
-                normalize_msgtype(about.get_string("type")),
-                True,
-                about.get_string("message_definition"),
-                about.get_string("md5sum"),
-                caller=about.get("callerid", b"").decode() or None,
-                latching=int(about.get("latching") == b"1"),
-            )
-            continue
-        length = ros1.read_uint32(file)
-        if kind == ros1.RecordType.CHUNK and header["compression"] == b"none":
-            continue  # its records follow in the open, even if its length was never filled in
-        data = ros1.read_bytes(file, length)
-        if kind == ros1.RecordType.CHUNK:
-            inside = ros1.decompressors[header.get_string("compression")](data)
-            yield from _ros1_records(io.BytesIO(inside), len(inside), channels)
-        elif kind == ros1.RecordType.MSGDATA and header.get_uint32("conn") in channels:
-            yield Message(channels[header.get_uint32("conn")], header.get_time("time"), data)

@@ -34,5 +34,5 @@ def message_rows(database: sqlite3.Connection) -> Iterator[sqlite3.Row | None]:
             yield None
             last, failures = last + 1 + failures // 200, failures + 1
         else:
-            yield row
+            yield row if isinstance(row["data"], bytes) else None
             last, failures = row["id"], 0

@@ -2,44 +2,16 @@
 
 from __future__ import annotations
 
-import re
-from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, field
-from io import BytesIO
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from rosbags import rosbag1, rosbag2
 
-
-@dataclass(frozen=True)
-class Channel:
-    topic: str
-    type_name: str
-    ros1: bool
-    definition: str = ""
-    digest: str = field(default="", compare=False)
-    qos: tuple[Any, ...] = ()
-    caller: str | None = None
-    latching: int | None = None
-    serialisation: str = "cdr"
-
-    @property
-    def encoding(self) -> str:
-        return "ros1" if self.ros1 else self.serialisation
-
-
-def type_name_of(normalised: str) -> str:
-    """`rosbags` puts `msg` into every name, also into those of services' and actions' types."""
-    return re.sub(r"^msg/|(?<=/srv/)msg/|(?<=/action/)msg/", "", normalised)
-
-
-class Message(NamedTuple):
-    channel: Channel
-    time: int
-    data: bytes
+from alert_ros.sources.bags.channel import Channel, Message
+from alert_ros.sources.bags.rosbags_internals import ros1_messages_around_damage, type_name_of
 
 
 @dataclass
@@ -74,7 +46,7 @@ def open_whole(path: Path) -> Storage:
         with kind(path) as reader:
             wanted = [each for each in reader.connections if each.topic in topics]
             channels = {each.id: channel(each) for each in wanted}
-            messages = _around_damage if ros1 else kind.messages
+            messages = ros1_messages_around_damage if ros1 else kind.messages
             for connection, time, data in messages(reader, wanted) if wanted else ():
                 yield Message(channels[connection.id], time, data)
 
@@ -83,17 +55,3 @@ def open_whole(path: Path) -> Storage:
         for connection in reader.connections:
             counts[channel(connection)] += connection.msgcount
         return Storage(counts, read, reader.start_time)
-
-
-def _around_damage(reader: Any, connections: list[Any]) -> Iterator[Any]:
-    """A ROS 1 bag's index tells where to go on after a message that cannot be read."""
-    times = sorted(entry.time for each in connections for entry in reader.indexes[each.id])
-    done = 0
-    while done < len(times):
-        try:
-            for message in reader.messages(connections, start=times[done]):
-                done += 1
-                yield message
-            return
-        except Exception:  # its parsers and decompressors each have their own
-            done, reader.current_chunk = bisect_right(times, times[done]), (-1, BytesIO())

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import re
 import sqlite3
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,19 +15,13 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from alert_ros.core.errors import AlertError
 from alert_ros.core.files import staged
 from alert_ros.sources.bags.bag import Bag
+from alert_ros.sources.bags.channel import Channel
 from alert_ros.sources.bags.copying import copy_to_file, copy_to_folder
-from alert_ros.sources.bags.edit import Edit
+from alert_ros.sources.bags.edit import Edit, Tally
 from alert_ros.sources.bags.metadata import BAG_VERSION, STORAGE_NAMES
-from alert_ros.sources.bags.storage import Channel
+from alert_ros.sources.bags.rosbags_internals import add_ros2_connection
 
 _log = logging.getLogger(__name__)
-
-
-class _NoHash(str):
-    """Empty, as in the bag that it came from, yet true: the writer insists on a hash."""
-
-    def __bool__(self) -> bool:
-        return True
 
 
 def check_bag_name(path: Path, like: Bag) -> None:
@@ -55,25 +50,36 @@ def write_edited(bag: Bag, path: Path, edit: Edit) -> None:
         _log.warning(
             f"{path}: this format has no place for MCAP's attachments, metadata or publish times"
         )
+    _tell_losses(bag, path, edit)
+
+
+def _tell_losses(bag: Bag, path: Path, edit: Edit) -> None:
+    recorded = bag.recorded_counts
+    lost = [f"{n} of {recorded[topic]} on {topic}" for topic, n in (recorded - edit.read).items()]
+    if lost:
+        _log.warning(f"{path}: lacks the messages that cannot be read: {', '.join(sorted(lost))}")
+    elif edit.met_damage:
+        _log.warning(f"{path}: lacks a damaged part of {bag.path}")
 
 
 def _convert(bag: Bag, draft: Path, edit: Edit) -> None:
-    folder = draft.with_name(f"{draft.stem}_0")
-    writer: Any = _ros1_writer(draft, bag) if bag.ros1 else _ros2_writer(folder, draft.suffix)
+    # The writer names its file after its folder, and records that name inside it.
+    folder = draft.with_name("folder") / draft.stem
+    writer: Any = _ros1_writer(draft, bag) if bag.ros1 else _ros2_writer(folder, draft.suffix, bag)
+    tally = Tally(edit, keeps_packing=False)
     with writer:
         connect = _connect_ros1 if bag.ros1 else _connect_ros2
         connections = {each: connect(writer, each, bag) for each in (*bag.counts, edit.added)}
-        for channel, time, data in bag.messages(bag.topics):
-            stays, added = edit.judge(channel.topic, time, data)
+        # A channel that is read past damage may be described a little otherwise.
+        by_topic = {channel.topic: connection for channel, connection in connections.items()}
+        for channel, time, data in bag.packed_messages(bag.topics):
+            kept, added = tally.apply(channel.topic, time, data)
             if added:
                 writer.write(connections[edit.added], time, added)
-            if stays:
-                own = connections.get(channel) or next(
-                    c for c in writer.connections if c.topic == channel.topic
-                )
-                writer.write(own, time, data)
+            if kept is not None:
+                writer.write(connections.get(channel) or by_topic[channel.topic], time, kept)
     if not bag.ros1:
-        next(folder.glob(f"*{draft.suffix}")).rename(draft)
+        (folder / draft.name).rename(draft)
 
 
 def _ros1_writer(path: Path, like: Bag) -> rosbag1.Writer:
@@ -84,9 +90,12 @@ def _ros1_writer(path: Path, like: Bag) -> rosbag1.Writer:
     return writer
 
 
-def _ros2_writer(folder: Path, suffix: str) -> rosbag2.Writer:
+def _ros2_writer(folder: Path, suffix: str, like: Bag) -> rosbag2.Writer:
     plugin = rosbag2.StoragePlugin[STORAGE_NAMES[suffix].upper()]
-    return rosbag2.Writer(folder, version=BAG_VERSION, storage_plugin=plugin)
+    writer = rosbag2.Writer(folder, version=BAG_VERSION, storage_plugin=plugin)
+    for key, value in (like.metadata.get("custom_data") or {}).items():
+        writer.set_custom_data(key, str(value))
+    return writer
 
 
 def _connect_ros1(writer: Any, channel: Channel, like: Bag) -> Any:
@@ -115,14 +124,4 @@ def _connect_ros2(writer: Any, channel: Channel, like: Bag) -> Any:
     )
     digests = {about["type"]: about.get("type_description_hash") for about in listed}
     digest = channel.digest or digests.get(channel.type_name) or ""
-    connection = writer.add_connection(
-        channel.topic,
-        channel.type_name,
-        msgdef=definition,
-        rihs01=digest or _NoHash(),
-        serialization_format=channel.encoding,
-        offered_qos_profiles=channel.qos,
-    )
-    # The writer has no way to say that a type has no hash, so its own record is corrected.
-    writer.connections[-1] = connection._replace(digest=digest)
-    return writer.connections[-1]
+    return add_ros2_connection(writer, replace(channel, definition=definition, digest=digest))
