@@ -2,7 +2,7 @@
 
     python benchmarks/cost.py SEGMENTER.onnx IMAGES [--model M] [--robot-python PYTHON]
 
-That is `model.predict`, and the check against the frame before. PYTHON is an interpreter with only
+That is `model.predict`, and the checks against earlier frames. PYTHON is an interpreter with only
 the robot's packages, such as Debian's /usr/bin/python3.
 """
 
@@ -13,6 +13,7 @@ import json
 import os
 import subprocess
 import time
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from statistics import median
@@ -23,6 +24,9 @@ import cv2
 import numpy as np
 
 from alert_ros import load_model
+from alert_ros.core.memory import reuse_large_buffers
+from alert_ros.core.types import Array
+from alert_ros.gate.frozen import FreezeWatch
 from alert_ros.gate.link import LinkWatch
 from alert_ros.gate.scoring import score_frame
 from alert_ros.gate.settings import Settings
@@ -36,25 +40,35 @@ CASES = {
     "640x480 at 30 Hz": (640, 480, 1 / 30),
     "1920x1080": (1920, 1080, 0),
 }
-ROUNDS = 5
+ROUNDS = 9
+
+
+def panning(pictures: list[Array], size: tuple[int, int], steps: int) -> Iterator[Array]:
+    """A few frames of each picture, and then a cut to the next."""
+    width, height = size
+    for picture in pictures:
+        wider = cv2.resize(picture, (width + steps, height))
+        yield from [wider[:, left : left + width].copy() for left in range(steps)]
 
 
 def time_predictions(images: Path, model_path: str | None) -> dict[str, float]:
-    """Median seconds over eight different frames. Each is a cut, which costs the check most."""
+    """Median seconds."""
     cv2.setNumThreads(1)
+    reuse_large_buffers()  # as the node does
     model = load_model(model_path)
     settings = Settings()
     link = LinkWatch()
+    freeze = FreezeWatch()
     pictures = [frame.picture.bgr() for frame in islice(ImageFolder(images), 8)]
     times: dict[str, list[float]] = {name: [] for name in CASES}
     for name, (width, height, pause) in CASES.items():
-        for frame in [cv2.resize(each, (width, height)) for each in pictures] * (
-            3 if pause else 15
-        ):
+        for frame in panning(pictures, (width, height), 3 if pause else 15):
             if pause:
                 time.sleep(pause)
+            now = time.monotonic_ns()
             started = time.perf_counter()
-            link.checked(score_frame(Pixels(frame), model, settings), time.monotonic_ns())
+            scored = link.checked(score_frame(Pixels(frame), model, settings), now)
+            freeze.is_frozen(scored, now, False)
             times[name].append(time.perf_counter() - started)
     return {name: median(values) for name, values in times.items()}
 

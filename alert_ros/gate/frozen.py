@@ -21,15 +21,17 @@ _REMEMBERED_FRAMES = 300
 
 class FreezeWatch:
     def __init__(self) -> None:
-        self._checksums: deque[int] = deque(maxlen=_REMEMBERED_FRAMES)  # the latest first
+        self._marks: deque[int] = deque(maxlen=_REMEMBERED_FRAMES)  # the latest first
         self._since = 0
         self._repeats = 0
         self._first_repeat: Array | None = None
 
     def is_frozen(self, frame: ScoredFrame, time: int, may_repeat: bool) -> bool:
         """A simulator has no noise, so its frames may repeat as long as their stamps move."""
-        is_repeat = not may_repeat and self._is_repeat(frame)
-        self._checksums.appendleft(frame.checksum)
+        # Python's own hash, since apt's zlib would add a fifth to the cost of a frame.
+        mark = 0 if frame.green is None else hash(frame.green[::4].copy().tobytes())
+        is_repeat = not may_repeat and self._is_repeat(frame, mark)
+        self._marks.appendleft(mark)
         if not is_repeat:
             self._since = time
             self._repeats = 0
@@ -38,8 +40,8 @@ class FreezeWatch:
         self._repeats += 1
         return self._repeats >= _FEWEST_REPEATS and time - self._since >= _LONGEST_REPEAT
 
-    def _is_repeat(self, frame: ScoredFrame) -> bool:
-        if frame.green is None or frame.checksum not in self._checksums:
+    def _is_repeat(self, frame: ScoredFrame, mark: int) -> bool:
+        if frame.green is None or mark not in self._marks:
             return False
         sketch = sketch_of(frame.green)
         if not np.ptp(sketch):  # all black or all white hides the noise
@@ -47,4 +49,4 @@ class FreezeWatch:
         if self._first_repeat is None:
             self._first_repeat = sketch
         is_still = cv2.absdiff(sketch, self._first_repeat).mean() < MOVING_LEVELS
-        return bool(is_still or self._checksums.index(frame.checksum) < _MOST_BUFFERS)
+        return bool(is_still or self._marks.index(mark) < _MOST_BUFFERS)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from alert_ros.core.errors import FrameError, one_line
 from alert_ros.core.types import Array
 from alert_ros.gate.settings import Settings
-from alert_ros.images.picture import Picture, checksum
+from alert_ros.images.picture import Picture
 from alert_ros.model.model import Model
 from alert_ros.model.prediction import Prediction
 
@@ -18,9 +18,8 @@ class ScoredFrame(NamedTuple):
     prediction: Prediction | None
     error: FrameError | None = None
     thumbnail: Array | None = None
-    #: For the faults that only time shows: the thumbnail's green plane, and a checksum of it all.
+    #: For the faults that only time shows: the thumbnail's green plane.
     green: Array | None = None
-    checksum: int = 0
 
     @property
     def score(self) -> float | None:
@@ -38,7 +37,7 @@ def score_frame(picture: Picture, model: Model, settings: Settings) -> ScoredFra
         return ScoredFrame(None, error)
     except Exception as error:
         return ScoredFrame(None, FrameError("scoring_failed", f"scoring failed: {one_line(error)}"))
-    return ScoredFrame(prediction, None, thumbnail, thumbnail[..., 1], checksum(thumbnail))
+    return ScoredFrame(prediction, None, thumbnail, thumbnail[..., 1])
 
 
 def sketch_of(green: Array) -> Array:

@@ -12,6 +12,7 @@ import numpy as np
 
 from alert_ros.core.types import SECOND, Array
 from alert_ros.gate.decision import ACTIONS, Decision
+from alert_ros.images.picture import checksum
 from alert_ros.metrics.groups import number_groups
 from alert_ros.model.damage import CAUSES
 from alert_ros.model.grades import (
@@ -167,7 +168,7 @@ class _Tally:
         self._all_blank &= result.blank_truth or bool(result.error)
         self._pictures.offer(decision.scored.thumbnail)
         # Any two blank frames are the same, without one being a training frame.
-        if decision.scored.checksum in self._known and result.intactness >= DEAD_LEVEL:
+        if checksum(decision.scored.thumbnail) in self._known and result.intactness >= DEAD_LEVEL:
             self._trained_on += bool(np.ptp(decision.scored.thumbnail, axis=(0, 1)).any())
         self._examples.offer(frame, number, decision, row.quality, result.ids)
         for trial in result.trials:

@@ -30,7 +30,9 @@ def altered(path, change):
     return path
 
 
-@pytest.mark.parametrize("name", ["format_1", "format_1_table", "format_2", "format_2_table", "format_3"])
+@pytest.mark.parametrize(
+    "name", ["format_1", "format_1_table", "format_2", "format_2_table", "format_3"]
+)
 def test_a_released_format_scores_as_it_did(name, tmp_path):
     """Each was written by its release. Never make these files again: add one for a new format."""
     original = load_model(ROOT / f"test/data/{name}.npz")
