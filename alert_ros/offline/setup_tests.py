@@ -90,7 +90,7 @@ _WITH_TRUTH: dict[str, SetupTest] = {
 
 def run_tests(trial: SetupTrial, comparison: Comparison) -> tuple[list[str], str, str]:
     """The names of those passed; and the name and the problem of the first to fail, if one does."""
-    passed = []
+    passed: list[str] = []
     for name, test in (_ALWAYS | (_WITH_TRUTH if trial.has_truth else _WITHOUT_TRUTH)).items():
         if problem := test(trial, comparison):
             return passed, name, problem

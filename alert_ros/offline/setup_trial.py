@@ -53,6 +53,9 @@ class SetupTrial:
     def first(self, count: int) -> SetupTrial:
         fewer = SetupTrial(self.segmenter, self.specimens[:count], self._metric)
         fewer.found = self.found[:count]
+        if not self.has_truth:  # then these are needed for all the frames anyway
+            fewer._mirrored = self._mirrored[:count]
+            fewer.ignores_the_picture = self.ignores_the_picture
         return fewer
 
     def fed_otherwise(self, segmenter: Segmenter) -> SetupTrial:

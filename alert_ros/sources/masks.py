@@ -10,7 +10,7 @@ from pathlib import Path
 from alert_ros.core.errors import AlertError, FrameError
 from alert_ros.core.types import Array
 from alert_ros.sources.folder import ImageFolder
-from alert_ros.sources.labels.finding import LabelFolder
+from alert_ros.sources.label_folder import LabelFolder
 from alert_ros.sources.labels.label_map import find_label_map, read_label_map
 from alert_ros.sources.labels.names import plain_folders
 from alert_ros.sources.source import Frame, Source
