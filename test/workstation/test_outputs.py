@@ -3,6 +3,7 @@
 import os
 import pty
 import resource
+import select
 import signal
 import subprocess
 import sys
@@ -93,7 +94,8 @@ def test_ctrl_c_on_a_terminal_while_workers_run(shop, tmp_path):
     subprocess.run(["stty", "rows", "24", "cols", "80"], stdin=theirs, check=True)
     with subprocess.Popen([*COMMAND, *arguments], stderr=theirs, start_new_session=True) as process:
         shown = b""
-        while b"segmenting" not in shown:
+        while b"sampling" not in shown:
+            assert select.select([ours], [], [], 60)[0], shown
             shown += os.read(ours, 4096)
         os.killpg(process.pid, signal.SIGINT)
         assert process.wait(20) == 130
