@@ -163,7 +163,8 @@ def test_a_five_minute_dusk_warns_once_and_never_starves(rig):
     rig.until(lambda: states)
     small = scene(0, (160, 120))
     for index, light in enumerate(np.geomspace(1, 0.01, 3000), 1):
-        rig.send(dimmed(small, light * rng.uniform(0.85, 1)), index * SECOND // 10)
+        noise = rng.randint(0, 2, small.shape, np.uint8)  # without it, dark frames would repeat
+        rig.send(dimmed(small, light * rng.uniform(0.85, 1)) + noise, index * SECOND // 10)
     assert [level(state) for state in states] == [STALE, OK, WARN]
     assert np.diff(rig.passed_stamps(1000)).max() <= 0.3 * SECOND
     assert level(rig.diagnosis("a long run of unreliable frames", lambda: rig.send(BLACK))) == WARN
