@@ -329,4 +329,9 @@ def test_an_unfamiliar_scene_is_marked_and_reported(rig):
     rig.start(model=ROOT / "test/data/format_2.npz")
     decisions = [rig.send(scene(index), (1 + index) * SECOND // 5) for index in range(25)]
     assert {(each["familiar"], each["action"]) for each in decisions} == {("0", "pass")}
-    assert level(rig.diagnosis("train the gate on this scene")) == WARN
+
+    def send_another():
+        count = len(rig.decisions)
+        rig.send(scene(count % 25), (1 + count) * SECOND // 5)
+
+    assert level(rig.diagnosis("train the gate on this scene", send_another)) == WARN
