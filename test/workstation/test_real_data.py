@@ -9,7 +9,6 @@ import decisions
 import feeding
 import lens
 import numpy as np
-import onnx
 import pytest
 import streams
 from kit import refusal, run
@@ -178,15 +177,8 @@ def test_a_gate_trained_on_camvid_ranks_and_holds_across_sizes(data, camvid_gate
 @pytest.fixture(scope="module")
 def normalised(data, tmp_path_factory):
     """CamVid's segmenter as if it had been trained on ImageNet's mean and std."""
-    model, path = onnx.load(data / "camvid/segmenter.onnx"), tmp_path_factory.mktemp("n") / "n.onnx"
-    for name, values in (("std", (0.229, 0.224, 0.225)), ("mean", (0.485, 0.456, 0.406))):
-        tensor = np.array(values, "f4")[:, None, None]
-        model.graph.initializer.append(onnx.numpy_helper.from_array(tensor, name))
-    model.graph.input[0].name = "normalised"
-    model.graph.node.insert(0, onnx.helper.make_node("Add", ["scaled", "mean"], ["image"]))
-    model.graph.node.insert(0, onnx.helper.make_node("Mul", ["normalised", "std"], ["scaled"]))
-    onnx.save(model, path)
-    return path
+    path = tmp_path_factory.mktemp("n") / "n.onnx"
+    return feeding.exported_for(USUAL["ImageNet"], data / "camvid/segmenter.onnx", path)
 
 
 @pytest.mark.parametrize("with_masks", [False, True])
