@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, softmax
 
 from alert_ros.core.types import Array
 from alert_ros.segmenters.base import class_planes, holds_class_ids
@@ -87,6 +86,8 @@ class Outputs:
             has_both = classes in self.arrays and masks in self.arrays
             is_maskformer = has_both and "pred_boxes" not in self.arrays
             if is_maskformer and self.wanted in (None, classes, masks):
+                from scipy.special import expit, softmax  # late: slow to import
+
                 chances = softmax(self.arrays[classes][0].astype(np.float32), axis=1)[:, :-1]
                 covered = expit(self.arrays[masks][0].astype(np.float32))
                 scores = np.tensordot(chances.T, covered, 1) + 1e-12
